@@ -1,0 +1,1 @@
+"""Summarizers that are not trained here."""

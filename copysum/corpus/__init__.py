@@ -1,0 +1,1 @@
+"""Reading corpora, and drawing their splits and subsets."""

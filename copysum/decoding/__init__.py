@@ -1,0 +1,1 @@
+"""Beam search, and summaries from a trained model."""

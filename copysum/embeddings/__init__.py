@@ -1,0 +1,1 @@
+"""Word vectors, contextual models and the store of frozen vectors."""

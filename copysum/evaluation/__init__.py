@@ -1,0 +1,1 @@
+"""ROUGE, the other measures, intervals and tests."""

@@ -1,0 +1,1 @@
+"""CopyNet, its encoders and attention, and the model folder."""

@@ -1,0 +1,56 @@
+"""The base of every typed section of params.yaml."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError
+
+from copysum.errors import UserError
+
+T = TypeVar("T")
+
+# Names end up in paths and shell commands, and `-` joins the parts of a run's name.
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_]*$"
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Language = Literal["en", "de"]
+Split = Literal["train", "validation", "test"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def parse(kind: type[T], value: Any, where: str) -> T:
+    """Validate `value`, or raise one line that names the first bad key. `where` says where the value is from."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise UserError(f"{where}: {_describe(error, value)}") from None
+
+
+def _describe(error: ValidationError, value: Any) -> str:
+    problems = error.errors()
+    # A misspelt key is also a missing key, and the misspelling is the better hint.
+    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    key = _key(problem["loc"], value)
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"unknown key {key}"
+        case "missing":
+            return f"missing key {'.'.join(filter(None, [key, str(problem['loc'][-1])]))}"
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME_PATTERN:
+            return f"{key}: {problem['input']!r} is not a safe name: use letters, digits and _"
+        case "value_error":
+            return ": ".join(filter(None, [key, str(problem["ctx"]["error"])]))
+    # A union fails once for each of its members.
+    wanted = [p["msg"].removeprefix("Input should be ") for p in problems if _key(p["loc"], value) == key]
+    return f"{key or 'value'}: got {problem['input']!r:.80}, expected {' or '.join(dict.fromkeys(wanted))}"
+
+
+def _key(location: tuple[int | str, ...], value: Any) -> str:
+    """The dotted key of an error, less the names of union members that pydantic mixes in."""
+    parts = []
+    for part in location:
+        if (isinstance(value, dict) and part in value) or (isinstance(value, list) and isinstance(part, int)):
+            parts.append(str(part))
+            value = value[part]  # type: ignore[index]
+    return ".".join(parts)
