@@ -3,14 +3,17 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, get_type_hints
 
 import yaml
 
-from copysum.errors import UserError, exit_on_user_error
+from copysum.errors import UserError, exit_on_user_error, note
+from copysum.files import fingerprint, remove, sha256
 from copysum.settings import parse
 
 T = TypeVar("T")
@@ -49,6 +52,37 @@ def local(key: str) -> Path | None:
 def shared(name: str) -> Path:
     """A folder under the workspace's data/, the same one for temporary and queued experiments."""
     return Path(os.environ.get("DVC_ROOT", ".")).resolve() / "data" / name
+
+
+@contextmanager
+def resume_folder(*key: Any) -> Iterator[Path]:
+    """A folder for unfinished work, found again by a rerun with the same `key` (values and files) and code.
+
+    It lies outside the stage's outputs, which DVC deletes before a run, and is removed once the work is done.
+    """
+    from filelock import FileLock, Timeout
+
+    code = sorted(path for name, module in sys.modules.items() if (path := _own_source(name, module)))
+    parts = [sha256(part) if isinstance(part, Path) else part for part in (*key, *code)]
+    folder = shared("resume") / fingerprint(*parts)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:  # killing `dvc` alone leaves its stage running
+        note(f"Waiting for another process that does the same work ({lock.lock_file})")
+        lock.acquire()
+    try:
+        folder.mkdir(exist_ok=True)
+        yield folder
+        remove(folder)
+    finally:
+        lock.release()
+
+
+def _own_source(name: str, module: ModuleType) -> Path | None:
+    ours = name == "__main__" or name.startswith("copysum.")
+    return Path(module.__file__) if ours and module.__file__ else None
 
 
 @cache
