@@ -1,0 +1,31 @@
+"""Which articles were scored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from copysum.files import read_json
+from copysum.settings import Language
+
+
+@dataclass(frozen=True)
+class Evalset:
+    corpus: str
+    language: Language
+    split: str
+    articles: int
+    of: int
+    fingerprint: str
+
+    @classmethod
+    def load(cls, folder: Path) -> "Evalset":
+        info = read_json(folder / "info.json")
+        return cls(*(info[key] for key in ("corpus", "language", "split", "articles", "of", "fingerprint")))
+
+    @property
+    def key(self) -> str:
+        """Short enough for a cell of `dvc metrics diff`, and different whenever the texts are."""
+        return f"{self.corpus}/{self.split}/{self.articles}/{self.fingerprint[:8]}"
+
+    def describe(self) -> str:
+        count = f"all {self.of:,}" if self.articles == self.of else f"{self.articles:,} of {self.of:,}"
+        return f"{self.corpus}, {self.split} split, {count} articles"

@@ -1,0 +1,22 @@
+"""The tokens that summarizers write and that are no words: unknown words, bracket codes and sentence tags."""
+
+import re
+import unicodedata
+
+UNKNOWN = "<unk>"
+
+_UNKNOWN = re.compile(r"(?i:<unk>|< unk >|\[unk\]|\[ unk \]|@@unknown@@)|(?<!\S)_?UNK(?!\S)")
+_SENTENCE_TAG = re.compile(r"</?[tsqn]>", re.IGNORECASE)
+_FILLER = re.compile(r"<pad>|\[(?:pad|cls|sep|start|stop)\]|@start@|@end@", re.IGNORECASE)
+_BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
+_BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE | re.ASCII)
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+
+
+def clean(text: str) -> str:
+    """The text with brackets for their codes, line breaks for sentence tags, and `<unk>` for every kind of UNK."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    text = _UNKNOWN.sub(f" {UNKNOWN} ", text)
+    text = _SENTENCE_TAG.sub("\n", _FILLER.sub(" ", text))
+    return _BRACKET.sub(lambda code: _BRACKETS[code[0].lower()], text)

@@ -1,0 +1,97 @@
+"""ROUGE (Lin 2004) with rouge-score's results, for words of any alphabet.
+
+Each text is stemmed once, and a column of the LCS table is one integer (Hyyrö 2004).
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, pairwise
+from statistics import fmean
+
+import regex
+from rouge_score.scoring import Score, fmeasure
+
+from copysum.evaluation.markup import UNKNOWN, clean
+from copysum.evaluation.stemming import stemmer
+from copysum.settings import Language
+
+ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+
+Sentences = list[list[Hashable]]
+
+_WORD = regex.compile(rf"{UNKNOWN}|[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\p{{M}}]*")
+
+
+def mean_rouge(predictions: Sequence[str], references: Sequence[str], language: Language) -> dict[str, float]:
+    """Mean F1 × 100 of each kind of ROUGE. Texts hold one sentence a line."""
+    scores = [rouge(stems(p, language), stems(r, language)) for p, r in zip(predictions, references, strict=True)]
+    return {name: 100 * fmean(score[name].fmeasure for score in scores) for name in ROUGE}
+
+
+def stems(text: str, language: Language) -> Sentences:
+    """The stemmed words of each line. An unknown word takes up a place, but equals nothing else."""
+    stem = stemmer(language)
+    lines = map(_WORD.findall, clean(text).casefold().split("\n"))
+    return [[object() if word == UNKNOWN else stem(word) for word in line] for line in lines if line]
+
+
+def rouge(prediction: Sentences, reference: Sentences) -> dict[str, Score]:
+    predicted, wanted = list(chain(*prediction)), list(chain(*reference))
+    counts = Counter(predicted)
+    sizes = len(predicted), len(wanted)
+    return {
+        "rouge1": _score(_shared(counts, wanted), *sizes),
+        "rouge2": _score(_shared(Counter(pairwise(predicted)), pairwise(wanted)), sizes[0] - 1, sizes[1] - 1),
+        "rougeL": _score(_lcs_length(wanted, predicted), *sizes),
+        "rougeLsum": _score(_shared(counts, chain(*(_union_lcs(line, prediction) for line in reference))), *sizes),
+    }
+
+
+def _score(hits: int, predicted: int, wanted: int) -> Score:
+    precision, recall = hits / max(predicted, 1), hits / max(wanted, 1)
+    return Score(precision, recall, fmeasure(precision, recall))
+
+
+def _shared(counts: Counter, items: Iterable[Hashable]) -> int:
+    """How many of `items` are in `counts`, each at most as often as it stands there."""
+    others = Counter(items)
+    return sum(min(counts[item], others[item]) for item in counts.keys() & others.keys())
+
+
+def _positions(words: Sequence[Hashable]) -> dict[Hashable, int]:
+    """For each word, an integer with a bit set wherever it stands."""
+    positions: dict[Hashable, int] = {}
+    for index, word in enumerate(words):
+        positions[word] = positions.get(word, 0) | 1 << index
+    return positions
+
+
+def _lcs_columns(matches: Iterable[int]) -> list[int]:
+    """The LCS table, a column for each predicted word. Bit i is clear where the LCS grows with reference word i."""
+    column = -1
+    return [column := (column + (hit := column & match)) | (column - hit) for match in matches]
+
+
+def _lcs_length(reference: Sequence[Hashable], prediction: Sequence[Hashable]) -> int:
+    columns = _lcs_columns(filter(None, map(_positions(reference).get, prediction)))
+    return (~columns[-1]).bit_count() if columns else 0
+
+
+def _union_lcs(reference: Sequence[Hashable], prediction: Sentences) -> list[Hashable]:
+    """The words of a reference sentence that lie on its LCS with any predicted sentence.
+
+    Of several equally long subsequences this takes the one that rouge-score takes.
+    """
+    positions = _positions(reference)
+    taken = 0
+    for sentence in prediction:
+        matches = [positions.get(word, 0) for word in sentence]
+        left = (1 << len(reference)) - 1  # the rows that the walk back through the table has not passed
+        for match, column in zip(reversed(matches), reversed(_lcs_columns(matches)), strict=True):
+            stops = (match | ~column) & left
+            if not stops:
+                break
+            row = 1 << (stops.bit_length() - 1)
+            taken |= match & row
+            left = row - 1 if match & row else 2 * row - 1
+    return [word for index, word in enumerate(reference) if taken >> index & 1]
