@@ -1,0 +1,103 @@
+"""Batched beam search. Axes as in copysum.model.copynet."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from copysum.decoding.penalties import forbid, rank
+from copysum.decoding.settings import DecodeSettings
+from copysum.model.copynet import CopyNet, DecoderState, Memory, Sources
+from copysum.text.vocabulary import END, START
+
+# Looking for finished articles makes the host wait for a GPU, so it is not done at every step.
+STEPS_BETWEEN_CHECKS = 5
+BLOCK = 128
+
+
+class Hypothesis(NamedTuple):
+    output_ids: list[int]  # without END
+    log_probability: float
+
+
+class _Beams(NamedTuple):
+    words: Tensor  # (B, K, t); a finished beam goes on with END
+    log_probabilities: Tensor  # (B, K)
+    lengths: Tensor  # (B, K)
+    finished: Tensor  # (B, K)
+
+
+@torch.no_grad()
+def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) -> list[list[Hypothesis]]:
+    """Every beam of every article, the best first."""
+    memory, state = network.encode(sources)
+    articles = torch.arange(len(sources.ids), device=sources.ids.device)
+    previous = torch.full_like(articles, START)[:, None]
+    zeros = torch.zeros_like(previous, dtype=torch.float32)
+    beams = _Beams(previous[..., None][..., :0], zeros, zeros, zeros.bool())
+    results: dict[int, list[Hypothesis]] = {}
+
+    for step in range(1, settings.max_length + 1):
+        probabilities, state = network.step(previous, state, memory, settings.unknown_reads_source)
+        forbid(probabilities, beams.words, settings)
+        beams, parents = _extend(beams, probabilities, settings)
+        state = DecoderState(*(part.take_along_dim(parents[..., None], 1) for part in state))
+
+        if step % STEPS_BETWEEN_CHECKS == 0 and (done := beams.finished.all(1)).any():
+            results |= _collect(articles[done], _Beams(*(part[done] for part in beams)))
+            rest = (~done).nonzero().squeeze(1)
+            articles, beams = articles[rest], _Beams(*(part[rest] for part in beams))
+            if not len(rest):
+                break
+            memory = Memory(*(part.index_select(0, rest) for part in memory))
+            state = DecoderState(*(part[rest] for part in state))
+        previous = beams.words[..., -1]
+
+    results |= _collect(articles, beams)
+    return [results[article] for article in sorted(results)]
+
+
+def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`values.topk(k)`. The k largest lie in the k blocks with the largest maxima, and maxima are cheap to find."""
+    size = values.shape[-1]
+    blocks = size // BLOCK
+    if blocks <= 2 * k:
+        return values.topk(k)
+    best_blocks = values[..., : blocks * BLOCK].unflatten(-1, (blocks, BLOCK)).amax(-1).topk(k).indices
+    in_blocks = (best_blocks[..., None] * BLOCK + torch.arange(BLOCK, device=values.device)).flatten(-2)
+    remainder = torch.arange(blocks * BLOCK, size, device=values.device).expand(*values.shape[:-1], -1)
+    candidates = torch.cat([in_blocks, remainder], -1)
+    best, where = values.gather(-1, candidates).topk(k)
+    return best, candidates.gather(-1, where)
+
+
+def _extend(beams: _Beams, probabilities: Tensor, settings: DecodeSettings) -> tuple[_Beams, Tensor]:
+    """The best continuations by one word, and the beam (B, K) that each grew from."""
+    choices = min(settings.beam, probabilities.shape[-1])
+    best, words = top_k(probabilities, choices)  # (B, K, choices)
+    # A finished beam stays in the race with one continuation, at no cost.
+    finished = beams.finished[..., None]
+    best = torch.where(finished, torch.arange(choices, device=best.device) == 0, best)
+    totals = beams.log_probabilities[..., None] + best.log()
+    lengths = beams.lengths + ~beams.finished
+    scores = rank(totals, lengths[..., None], settings).flatten(1)
+    chosen = scores.topk(min(settings.beam, scores.shape[1])).indices
+
+    parents = chosen // choices
+    word = words.masked_fill(finished, END).flatten(1).gather(1, chosen)
+    totals = totals.flatten(1).gather(1, chosen)
+    history = torch.cat([beams.words.take_along_dim(parents[..., None], 1), word[..., None]], -1)
+    return _Beams(history, totals, lengths.gather(1, parents), (word == END) | totals.isinf()), parents
+
+
+def _collect(articles: Tensor, beams: _Beams) -> dict[int, list[Hypothesis]]:
+    """The beams on the host. Those that only filled the width, with probability 0, are left out."""
+    rows = zip(articles.tolist(), beams.words.tolist(), beams.log_probabilities.tolist(), strict=True)
+    return {
+        article: [
+            Hypothesis([word for word in words if word != END], total)
+            for words, total in zip(all_words, totals, strict=True)
+            if total > -torch.inf
+        ]
+        for article, all_words, totals in rows
+    }

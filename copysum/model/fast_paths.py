@@ -1,0 +1,148 @@
+"""Faster or leaner forms of four plain formulas. tests/test_fast_paths.py holds each to its formula."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from copysum.linear import affine
+
+# A piece of work of this many numbers stays in a CPU's cache between its passes.
+VOCABULARY_CHUNK = 2_000_000
+ADDITIVE_CHUNK = 200_000
+
+
+def generation_terms(states: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+    """For scores = states @ weight.T + bias (N, V): their logsumexp (N), and each row's score of its word (N)."""
+    device = states.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else states.dtype
+    with torch.autocast(device, enabled=False):
+        return _GenerationTerms.apply(states, weight, bias, words, dtype, torch.is_grad_enabled())
+
+
+class _GenerationTerms(torch.autograd.Function):
+    """Works through the vocabulary in chunks, and keeps their exponentials: the gradient is a product with those."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, words: Tensor, dtype: torch.dtype, for_backward: bool
+    ) -> tuple[Tensor, Tensor]:
+        size = max(1, VOCABULARY_CHUNK // len(states)) if states.is_cpu else 16_384
+        inputs = states.to(dtype)
+        peaks, sums, ctx.chunks = [], [], []
+        for start in range(0, len(weight), size):
+            chunk = slice(start, start + size)
+            part = weight[chunk].to(dtype)
+            scores = affine(inputs, part, bias[chunk].to(dtype)).to(weight.dtype)
+            peaks.append(scores.amax(1))
+            exponentials = scores.sub_(peaks[-1][:, None]).exp_()
+            sums.append(exponentials.sum(1))
+            if for_backward:
+                ctx.chunks.append((chunk, part, exponentials.to(dtype)))
+        peak = torch.stack(peaks)
+        total = (peak + torch.stack(sums).log()).logsumexp(0)
+        ctx.save_for_backward(states, weight, words, (peak - total).exp())
+        return total, (states * weight[words]).sum(1) + bias[words]
+
+    @staticmethod
+    def backward(ctx: Any, grad_total: Tensor, grad_word: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, words, to_softmax = ctx.saved_tensors
+        grad_states = grad_word[:, None] * weight[words]
+        grad_weight, grad_bias = torch.empty_like(weight), weight.new_empty(len(weight))
+        for (chunk, part, exponentials), scale in zip(ctx.chunks, to_softmax * grad_total, strict=True):
+            grad_states.addcmul_(scale[:, None], affine(exponentials, part.T))
+            grad_weight[chunk] = affine((scale[:, None] * states).to(part.dtype).T, exponentials.T).T
+            grad_bias[chunk] = scale.to(part.dtype) @ exponentials
+        ctx.chunks = None
+        grad_weight.index_add_(0, words, grad_word[:, None] * states)
+        grad_bias.index_add_(0, words, grad_word)
+        return grad_states, grad_weight, grad_bias, None, None, None
+
+
+def repeated_product(matrix: Tensor, steps: int) -> Callable[[Tensor], Tensor]:
+    """The function rows -> rows @ matrix, for `steps` calls with rows (B, 1, N).
+
+    Autograd would add a gradient the size of `matrix` (B, N, M) at each step. Here each product is added to a
+    slot of zeros, and the slots' gradients give the matrix's in one product at the end.
+    """
+    if not (matrix.requires_grad and torch.is_grad_enabled()):
+        return lambda rows: rows @ matrix
+    seen: list[Tensor] = []
+    slots = iter(_Slots.apply(matrix, seen, steps).split(1, dim=1))
+    constant = matrix.detach()
+
+    def product(rows: Tensor) -> Tensor:
+        seen.append(rows.detach())
+        return rows @ constant + next(slots)
+
+    return product
+
+
+class _Slots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, seen: list[Tensor], steps: int) -> Tensor:
+        ctx.seen = seen
+        return matrix.new_zeros(len(matrix), steps, matrix.shape[2])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return torch.cat(ctx.seen, 1).to(grad.dtype).mT @ grad, None, None
+
+
+def additive_scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+    """tanh(queries[:, :, None] + keys[:, None]) @ vector (B, K, S), without keeping the (B, K, S, H) in between."""
+    with torch.autocast(keys.device.type, enabled=False):
+        # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is the faster of the two.
+        return _SigmoidScores.apply(2 * queries, keys, 2 * vector) - vector.sum()
+
+
+class _SigmoidScores(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+        ctx.save_for_backward(queries, keys, vector)
+        return torch.cat([hidden @ vector for _, hidden in _sigmoids(queries, keys)])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
+        queries, keys, vector = ctx.saved_tensors
+        grad_queries, grad_keys, grad_vector = torch.empty_like(queries), torch.empty_like(keys), 0 * vector
+        for rows, hidden in _sigmoids(queries, keys):
+            grad_vector += grad[rows].flatten() @ hidden.flatten(0, 2)
+            slope = hidden.addcmul_(hidden, hidden, value=-1).mul_(grad[rows, ..., None])
+            grad_queries[rows] = slope.sum(2) * vector
+            torch.mul(slope.sum(1) if slope.shape[1] > 1 else slope[:, 0], 2 * vector, out=grad_keys[rows])
+        return grad_queries, grad_keys, grad_vector
+
+
+def _sigmoids(queries: Tensor, keys: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """sigmoid(queries + 2 keys) as (b, K, S, H), for a few articles at a time."""
+    size = max(1, ADDITIVE_CHUNK // (queries.shape[1] * keys[0].numel())) if keys.is_cpu else len(keys)
+    for start in range(0, len(keys), size):
+        rows = slice(start, start + size)
+        yield rows, torch.add(queries[rows, :, None], keys[rows, None], alpha=2).sigmoid_()
+
+
+def selective_reader(matches: Tensor, copy_keys: Tensor, states: Tensor) -> Callable[[int, Tensor], Tensor]:
+    """The function (t, s) -> softmax(copy_keys @ s over the positions in matches[:, t]) @ states, as (B, 1, H).
+
+    A word stands at a handful of the S positions, so only those are touched. With no match the read is zero.
+    """
+    batch, _, length = matches.shape
+    _, articles, positions = matches.transpose(0, 1).nonzero(as_tuple=True)
+    counts = matches.sum((0, 2)).tolist()
+    keys, values = (
+        tensor.flatten(0, 1).index_select(0, articles * length + positions).float().split(counts)
+        for tensor in (copy_keys, states)
+    )
+    owners = articles.split(counts)
+
+    def read(step: int, state: Tensor) -> Tensor:
+        owner, state = owners[step], state[:, 0].float()
+        scores = (keys[step] * state.index_select(0, owner)).sum(1)
+        peaks = scores.new_full([batch], -torch.inf).scatter_reduce(0, owner, scores.detach(), "amax")
+        weights = (scores - peaks[owner]).exp()
+        weights = weights / scores.new_zeros(batch).index_add(0, owner, weights).index_select(0, owner)
+        return torch.zeros_like(state).index_add(0, owner, weights[:, None] * values[step])[:, None]
+
+    return read

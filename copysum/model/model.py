@@ -1,0 +1,84 @@
+"""A CopyNet with its vocabulary and contextual model: words go in here, and tensors on to the network."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from copysum.embeddings.contextual import load_contextual
+from copysum.embeddings.settings import ContextualSpec
+from copysum.embeddings.store import frozen_vectors
+from copysum.files import Record
+from copysum.hardware import Hardware
+from copysum.model.copynet import CopyNet, Sources
+from copysum.model.examples import Batch, Examples
+from copysum.model.settings import EncoderKind, ModelSettings
+from copysum.settings import Language, Settings
+from copysum.text.clipped import Clipped
+from copysum.text.settings import ClipSettings
+from copysum.text.vocabulary import END, PAD, UNK, Vocabulary
+
+
+class ModelConfig(Settings):
+    language: Language = "en"
+    clip: ClipSettings = ClipSettings()
+    encoder: EncoderKind = "bilstm"
+    network: ModelSettings = ModelSettings()
+    contextual: ContextualSpec | None = None
+    fine_tuned: bool = False
+
+
+class Model(nn.Module):
+    def __init__(self, config: ModelConfig, vocabulary: Vocabulary, elmo_weights: Path | None = None) -> None:
+        super().__init__()
+        self.config, self.vocabulary = config, vocabulary
+        spec = config.contextual
+        shape = (spec.depth, spec.width) if spec else (1, 0)
+        self.network = CopyNet(config.network, config.encoder, len(vocabulary), shape)
+        # A frozen hub model is only named. Weights that cannot be had by name are part of this model.
+        self.contextual = None
+        if spec and (config.fine_tuned or spec.kind == "elmo"):
+            self.contextual = load_contextual(spec, elmo_weights).requires_grad_(config.fine_tuned)
+        self._frozen_model = cache(lambda: self.contextual or load_contextual(spec))  # type: ignore[arg-type]
+
+    def examples(
+        self, records: Sequence[Record], hardware: Hardware, store: Path | None = None, budget_gb: float = 0
+    ) -> Examples:
+        """Tokenized records as this model reads them. Frozen vectors come from `store` where they fit the budget."""
+        spec, clip = self.config.contextual, self.config.clip
+        if spec is None or self.config.fine_tuned:
+            return Examples(records, clip)
+        texts = Clipped(records, "document", clip.source)
+        return Examples(records, clip, frozen_vectors(spec, self._frozen_model, texts, store, budget_gb, hardware))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The negative log-likelihood of the batch's summaries, summed over words."""
+        return -self.network(self.sources(batch), self.targets(batch)).sum()
+
+    def sources(self, batch: Batch) -> Sources:
+        known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
+        ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
+        output_ids = self._pad([self._output_ids(words, words) for words in documents])
+        if self.contextual and self.config.fine_tuned:
+            return Sources(ids, output_ids, self.contextual(batch.documents))
+        return Sources(ids, output_ids, None if batch.frozen is None else batch.frozen.to(ids.device))
+
+    def targets(self, batch: Batch) -> Tensor:
+        fold, pairs = self.vocabulary.fold, zip(batch.documents, batch.summaries, strict=True)
+        return self._pad([[*self._output_ids(fold(summary), fold(document)), END] for document, summary in pairs])
+
+    def words(self, output_ids: Sequence[int], document: Sequence[str]) -> list[str]:
+        size, source = self.network.target_size, self.vocabulary.fold(document)
+        return [self.vocabulary.words[index] if index < size else source[index - size] for index in output_ids]
+
+    def _output_ids(self, words: Sequence[str], document: Sequence[str]) -> list[int]:
+        size, known = self.network.target_size, self.vocabulary.ids
+        copyable = {word: size + position for position, word in reversed(list(enumerate(document)))}
+        return [known[word] if known.get(word, size) < size else copyable.get(word, UNK) for word in words]
+
+    def _pad(self, rows: list[list[int]]) -> Tensor:
+        padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
+        return padded.to(self.network.generation.weight.device)

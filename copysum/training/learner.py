@@ -1,0 +1,60 @@
+"""One step of gradient descent."""
+
+import math
+
+import torch
+from torch import nn
+
+from copysum.embeddings.settings import TuneSettings
+from copysum.hardware import Hardware, explain_out_of_memory
+from copysum.model.examples import Batch
+from copysum.model.model import Model
+from copysum.training import distributed
+from copysum.training.settings import TrainSettings
+
+
+class Learner:
+    def __init__(
+        self, model: Model, settings: TrainSettings, hardware: Hardware, tune: TuneSettings | None = None
+    ) -> None:
+        self.model, self.settings, self.hardware, self.tune = model, settings, hardware, tune
+        self.parameters = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        groups = [{"params": list(model.network.parameters()), "lr": settings.learning_rate}]
+        if tune and model.contextual:
+            rate = tune.learning_rate or settings.learning_rate
+            groups.append({"params": list(model.contextual.parameters()), "lr": rate})
+        self.optimizer: torch.optim.Optimizer
+        if settings.optimizer == "adam":
+            self.optimizer = torch.optim.Adam(groups, fused=True)
+        else:
+            fused = hardware.device.type == "cpu" or None
+            self.optimizer = torch.optim.Adagrad(groups, initial_accumulator_value=settings.accumulator, fused=fused)
+        self._parallel = distributed.parallel(model, some_unused=tune is not None)
+
+    def unfreeze(self, epoch: int) -> None:
+        """Let the contextual model's layers learn from the top down, a few more in each epoch (counted from 1)."""
+        if self.tune and self.model.contextual and self.tune.unfreeze_per_epoch != "all":
+            for depth, block in enumerate(self.model.contextual.blocks()):
+                for weight in block:
+                    weight.requires_grad_(depth < epoch * self.tune.unfreeze_per_epoch)
+
+    def step(self, batch: Batch, weight: float | None = None) -> float:
+        """Learn from `batch` and return its summed loss, or NaN, with the weights unchanged, if that is not finite.
+
+        The loss is multiplied by `weight`, by default one over the batch's size.
+        """
+        self.model.train()
+        self.optimizer.zero_grad()
+        with explain_out_of_memory("lower train.batch_size or clip.source, or raise distributed.processes"):
+            with self.hardware.autocast():
+                loss = self._parallel(batch)
+            (loss * (1 / len(batch.documents) if weight is None else weight)).backward()
+
+            learning = [parameter for parameter in self.parameters.values() if parameter.grad is not None]
+            if self.settings.clip_value:
+                nn.utils.clip_grad_value_(learning, self.settings.clip_value)
+            norm = nn.utils.clip_grad_norm_(learning, self.settings.clip_norm or math.inf)
+            if not (loss + norm).isfinite():
+                return math.nan
+            self.optimizer.step()
+        return loss.item()

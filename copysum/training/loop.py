@@ -1,0 +1,108 @@
+"""Epochs, validation, early stopping and checkpoints."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from tqdm import tqdm
+
+from copysum.decoding.prediction import predict, summed_loss
+from copysum.decoding.settings import DecodeSettings
+from copysum.errors import UserError, note
+from copysum.evaluation.rouge import mean_rouge
+from copysum.files import Record, fingerprint
+from copysum.model.examples import Examples
+from copysum.training import distributed
+from copysum.training.batches import epoch_batches
+from copysum.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
+from copysum.training.learner import Learner
+
+CHECKPOINT_SECONDS = 120
+
+
+def train(
+    learner: Learner,
+    training: Examples,
+    validation: Examples,
+    seed: int,
+    checkpoint: Path | None = None,
+    on_epoch: Callable[[Record], None] = lambda row: None,
+) -> Progress:
+    """Train, going on from `checkpoint` if it exists, and leave the model at its best epoch by validation loss."""
+    settings = learner.settings
+    best, progress = restore_checkpoint(checkpoint, learner)
+    saved = time.monotonic()
+    steps = math.ceil(len(training) / settings.batch_size)
+    done = len(progress.curve) * steps + progress.step
+    bar = tqdm(total=settings.epochs * steps, initial=done, unit="batch", disable=distributed.rank() > 0, mininterval=1)
+
+    def run_epoch(epoch: int) -> Record | None:
+        """The epoch's row of the curve, or None if its loss is not finite."""
+        nonlocal saved
+        learner.unfreeze(epoch)
+        bar.set_description(f"epoch {epoch}/{settings.epochs}")
+        for indices in epoch_batches(training.lengths, settings.batch_size, seed, epoch)[progress.step :]:
+            # With a seed for each step, dropout after a resume is that of the unbroken run.
+            torch.manual_seed(int(fingerprint(seed, epoch, progress.step, distributed.rank())[:15], 16))
+            loss, words = _learn(learner, training, indices)
+            if not math.isfinite(loss):
+                return None
+            progress.step, progress.loss, progress.words = (
+                progress.step + 1,
+                progress.loss + loss,
+                progress.words + words,
+            )
+            bar.update()
+            if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
+                save_checkpoint(checkpoint, learner, best, progress)
+                saved = time.monotonic()
+        row = {"epoch": epoch, "train_loss": progress.loss / progress.words, **_validate(learner, validation)}
+        return row if math.isfinite(row["validation_loss"]) else None
+
+    with bar:
+        for epoch in range(len(progress.curve) + 1, settings.epochs + 1):
+            if epoch - progress.best_epoch > (settings.patience or math.inf):
+                break
+            if (row := run_epoch(epoch)) is None:
+                problem = f"the loss became NaN or infinite in epoch {epoch}"
+                if not best:
+                    raise UserError(f"{problem}, before there was a model to keep: lower train.learning_rate")
+                note(f"\nTraining stops: {problem}. Keeping epoch {progress.best_epoch}, the best so far.")
+                break
+            progress = Progress([*progress.curve, row])
+            if progress.best_epoch == epoch:
+                best = {name: weight.detach().to("cpu", copy=True) for name, weight in learner.parameters.items()}
+            if checkpoint:
+                save_checkpoint(checkpoint, learner, best, progress)
+            bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}")
+            on_epoch(row)
+    learner.model.load_state_dict(best, strict=False)
+    learner.model.eval()
+    return progress
+
+
+def _learn(learner: Learner, training: Examples, indices: Sequence[int]) -> list[float]:
+    """One step on a batch that the processes split among them. Returns its summed loss and its words."""
+    # A process left without examples must still take part, so it takes one with weight zero.
+    mine = distributed.share(indices)
+    counts = float(bool(mine))
+    batch = training.batch(mine or indices[:1])
+    loss = learner.step(batch, counts * distributed.size() / len(indices))
+    return distributed.add_up([counts * loss, counts * batch.target_words])
+
+
+def _validate(learner: Learner, validation: Examples) -> Record:
+    model, settings, hardware = learner.model, learner.settings, learner.hardware
+    everything = range(len(validation))
+    loss, words = distributed.add_up(
+        summed_loss(model, validation, distributed.share(everything), settings.batch_size, hardware)
+    )
+    row = {"validation_loss": loss / words}
+    if sample := everything[: settings.rouge_sample]:
+        greedy = DecodeSettings(beam=1, max_length=model.config.clip.target, batch_size=4 * settings.batch_size)
+        predictions = [found["prediction"] for found in predict(model, validation, sample, greedy, hardware)]
+        references = [validation.records[index]["summary"] for index in sample]
+        row |= mean_rouge(predictions, references, model.config.language)
+    return row
