@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import logging
+import shutil
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +17,8 @@ from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
 
 Json = dict[str, Any]
+
+logging.disable(logging.INFO)  # hundreds of lines, one for each key and weight; the progress bars stay
 
 
 def reader_config() -> Json:
@@ -104,7 +108,8 @@ def _repack(source: Path, target: Path) -> None:
             bare = tarfile.TarInfo(member.name)
             bare.size = member.size
             new.addfile(bare, old.extractfile(member))
-    target.write_bytes(gzip.compress(packed.getvalue(), mtime=0))
+    source.write_bytes(gzip.compress(packed.getvalue(), mtime=0))
+    shutil.move(source, target)
 
 
 def make_batch(reader: DatasetReader, vocabulary: Vocabulary, texts: Sequence[Sequence[str]]) -> Json:

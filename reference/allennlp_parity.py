@@ -34,7 +34,7 @@ TRAIN = {
 SEARCHES = {
     "plain": {"beam": 4, "max_length": 9},
     "greedy": {"beam": 1, "max_length": 9},
-    "constrained": {"beam": 3, "max_length": 12, "min_length": 6, "length_penalty": 1, "block_ngrams": 2},
+    "constrained": {"beam": 3, "max_length": 12, "min_length": 6, "block_ngrams": 2},
 }
 # What chance may not bring: one word alone, a repeated unknown word, an unknown target word that cannot be copied.
 CORNERS = [
@@ -66,7 +66,8 @@ def record(attention: str, batch: list[tuple[str, str]], archive_path: Path, out
     searches = {}
     for name, decode in SEARCHES.items():
         searcher = load_archive(archive_path, overrides={"model.beam_search": copynet.search_config(decode)}).model
-        searches[name] = {"decode": decode, "beams": copynet.search(searcher, reader, [pair[0] for pair in batch])}
+        beams = copynet.search(searcher, reader, [source for source, _ in batch])
+        searches[name] = {"beam_search": copynet.search_config(decode), "beams": beams}
     namespaces = {
         name: list(model.vocab.get_index_to_token_vocabulary(name).values())
         for name in ("source_tokens", "target_tokens")

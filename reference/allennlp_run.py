@@ -18,7 +18,7 @@ ARCHIVE = Path("model.tar.gz")
 
 def train(recipe: copynet.Json) -> None:
     words = json.loads(Path("words.json").read_bytes())
-    copynet.train(recipe, copynet.make_vocabulary(words, words), ARCHIVE)
+    copynet.train(recipe, copynet.make_vocabulary(**words), ARCHIVE)
 
 
 def predict(recipe: copynet.Json) -> None:
