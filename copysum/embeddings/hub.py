@@ -1,0 +1,125 @@
+"""One vector per word from any Hugging Face encoder or decoder.
+
+Axes: B texts, S words, N windows, P pieces, D layers asked for, W width.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from copysum.embeddings.pieces import frame, split_words, windows
+from copysum.embeddings.pretrained import load_model, load_tokenizer, longest_input
+from copysum.embeddings.settings import ContextualSpec
+from copysum.errors import UserError
+
+POOLED = {"first": slice(1), "last": slice(-1, None), "mean": slice(None)}
+PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
+
+
+class Row(NamedTuple):
+    """A window as the model reads it, and where its output goes."""
+
+    ids: list[int]
+    taps: list[tuple[int, int, float]]  # a position in `ids`, its word's index in (B * S), and its share of the word
+
+
+class HubModel(nn.Module):
+    def __init__(self, spec: ContextualSpec) -> None:
+        super().__init__()
+        assert spec.model is not None
+        self.spec = spec
+        self.tokenizer = load_tokenizer(spec.model, spec.revision)
+        if not self.tokenizer.is_fast:
+            raise UserError(f"{spec.model} has no tokenizer.json, so its pieces cannot be matched to words")
+        model = load_model(transformers.AutoModel, spec.model, spec.revision)
+        self.before, self.after = frame(self.tokenizer)
+        self.window = longest_input(model, self.tokenizer) - len(self.before) - len(self.after)
+        self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.model.config.use_cache = False
+        if getattr(self.model, "pooler", None) is not None and model.config.model_type != "albert":
+            self.model.pooler = None
+        self.stack_name = _find_stack(self.model)
+        self.shortened = max(spec.layers) < len(self._stack())
+        if self.shortened:
+            del self._stack()[max(*spec.layers, 1) :]
+
+    def forward(self, texts: Sequence[Sequence[str]]) -> Tensor:
+        """(B, S, D, W), zero at padding."""
+        device = self.model.device
+        longest = max(map(len, texts), default=0)
+        rows = sorted(self._rows(texts, longest), key=lambda row: -len(row.ids)) if longest else []
+        # Padding is wasted work on a CPU, and makes the rounding of a text's vectors depend on its neighbours.
+        pad = device.type != "cpu" or torch.is_grad_enabled()
+        words = torch.zeros(len(texts) * longest, self.spec.depth, self.spec.width, device=device)
+        for batch in _batches(rows, PIECES_PER_BATCH.get(device.type, 2048), pad):
+            layers = self._layers([row.ids for row in batch])
+            taps = [(number, *tap) for number, row in enumerate(batch) for tap in row.taps]
+            number, position, word, share = (torch.tensor(column, device=device) for column in zip(*taps, strict=True))
+            tapped = torch.stack([layer[number, position].float() for layer in layers], dim=1)
+            words.index_add_(0, word, tapped * share[:, None, None])
+        return words.view(len(texts), longest, self.spec.depth, self.spec.width)
+
+    def blocks(self) -> list[list[nn.Parameter]]:
+        """The parameters by layer, top first. A final norm goes with the top layer, and the embeddings come last."""
+        layer_of = {id(weight): n for n, layer in enumerate(self._stack(), 1) for weight in layer.parameters()}
+        groups: list[list[nn.Parameter]] = [[] for _ in range(len(self._stack()) + 1)]
+        layer = 0
+        for weight in self.parameters():
+            layer = layer_of.get(id(weight), layer)
+            groups[layer].append(weight)
+        return [group for group in reversed(groups) if group]
+
+    def _stack(self) -> Any:
+        return self.model.get_submodule(self.stack_name) if self.stack_name else []
+
+    def _rows(self, texts: Sequence[Sequence[str]], longest: int) -> Iterator[Row]:
+        for number, words in enumerate(split_words(self.tokenizer, texts)):
+            ids: list[int] = []
+            pooled: dict[int, tuple[int, float]] = {}
+            for word, pieces in enumerate(words, number * longest):
+                positions = range(len(ids), len(ids) + len(pieces))[POOLED[self.spec.pooling]]
+                pooled.update(dict.fromkeys(positions, (word, 1 / len(positions))))
+                ids += pieces
+            for read, kept in windows(len(ids), self.window):
+                taps = [(len(self.before) + at - read.start, *pooled[at]) for at in kept if at in pooled]
+                if taps:
+                    yield Row(self.before + ids[read.start : read.stop] + self.after, taps)
+
+    def _layers(self, rows: list[list[int]]) -> list[Tensor]:
+        """D tensors (N, P, W) for rows of which the first is the longest."""
+        padding, device = self.tokenizer.pad_token_id or 0, self.model.device
+        ids = torch.tensor([row + [padding] * (len(rows[0]) - len(row)) for row in rows], device=device)
+        mask = torch.tensor([[1] * len(row) + [0] * (len(rows[0]) - len(row)) for row in rows], device=device)
+        if not self.shortened:
+            states = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+        else:
+            # A final norm belongs to the layer that we cut off, so take the new top layer's output before it.
+            top: list[Any] = []
+            with self._stack()[-1].register_forward_hook(lambda _module, _inputs, output: top.append(output)):
+                states = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+            states = (*states[:-1], top[0] if isinstance(top[0], Tensor) else top[0][0])
+        return [states[layer] for layer in self.spec.layers]
+
+
+def _find_stack(model: Any) -> str | None:
+    """The name of the list of layers. A few architectures, such as ALBERT, have no single one."""
+    depth = model.config.num_hidden_layers
+    names = [name for name, part in model.named_modules() if isinstance(part, nn.ModuleList) and len(part) == depth]
+    return names[0] if names and all(name.startswith(names[0]) for name in names) else None
+
+
+def _batches(rows: list[Row], pieces: int, pad: bool) -> Iterator[list[Row]]:
+    """Runs of rows, sorted longest first, of at most `pieces` in all. Without `pad`, a run's rows are equally long."""
+    batch: list[Row] = []
+    for row in rows:
+        if batch:
+            length = len(batch[0].ids)
+            if (len(batch) + 1) * length > pieces or len(row.ids) < (length / 2 if pad else length):
+                yield batch
+                batch = []
+        batch.append(row)
+    if batch:
+        yield batch

@@ -1,0 +1,153 @@
+"""The vectors of a frozen model: computed once, kept on disk, and shared by every run that reads the same texts.
+
+A store is one file of float16 (words, depth, width), text after text. It grows a chunk at a time under the name
+`.partial`, and counts as whole only under its final name and at exactly the size that its texts call for.
+"""
+
+import errno
+import hashlib
+import mmap
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock, Timeout
+from torch import Tensor
+from tqdm import tqdm
+
+from copysum.embeddings.contextual import Contextual
+from copysum.embeddings.settings import ContextualSpec
+from copysum.errors import UserError, note
+from copysum.files import fingerprint
+from copysum.hardware import Hardware, explain_out_of_memory
+
+Vectors = Callable[[Sequence[int]], Tensor]
+
+VERSION = 1  # raise it when the same spec comes to give other vectors
+WORDS_PER_CHUNK = 16384
+LARGEST = torch.finfo(torch.float16).max
+
+
+def frozen_vectors(
+    spec: ContextualSpec,
+    load: Callable[[], Contextual],
+    texts: Sequence[list[str]],
+    root: Path | None,
+    budget_gb: float,
+    hardware: Hardware,
+) -> Vectors:
+    """A function from indices of `texts` to their float16 vectors (B, S, depth, width), on the hardware's device.
+
+    It reads the store under `root`, which is built first if need be. Without `root`, or if the store would take
+    more than `budget_gb`, it computes each batch. `load` is called at most once, and only to compute.
+    """
+    compute = _computed(load, texts, hardware)
+    if root is None:
+        return compute
+    digest, starts = _survey(texts)
+    offsets = starts * spec.depth * spec.width * 2  # in bytes
+    size = int(offsets[-1])
+    if size == 0:
+        return compute
+    if size > budget_gb * 1e9:
+        note(f"Frozen vectors would take {size / 1e9:.3g} GB, over the {budget_gb:g} allowed: computing them per batch")
+        return compute
+    path = root / f"{fingerprint(VERSION, digest, spec.model_dump(mode='json'), hardware.bf16)}.f16"
+    with _lock(path):
+        if not (path.is_file() and path.stat().st_size == size):
+            _fill(path, compute, starts, offsets)
+        return _stored(path, spec, starts, hardware.device)
+
+
+def _computed(load: Callable[[], Contextual], texts: Sequence[list[str]], hardware: Hardware) -> Vectors:
+    @cache
+    def model() -> Contextual:
+        # Building a model draws random numbers. Training must go the same way whether or not it found a store.
+        with torch.random.fork_rng(devices=[]):
+            return load().to(hardware.device)
+
+    def compute(indices: Sequence[int]) -> Tensor:
+        with explain_out_of_memory("take a smaller contextual model, batch_size or clip.source"):
+            frozen = model()
+            with torch.no_grad(), hardware.autocast():
+                return frozen([texts[index] for index in indices]).clamp_(-LARGEST, LARGEST).half()
+
+    return compute
+
+
+def _survey(texts: Sequence[list[str]]) -> tuple[str, np.ndarray]:
+    """A hash of the texts, and how many words stand before each one and before the end."""
+    digest = hashlib.sha256()
+    lengths = [0]
+    for words in texts:
+        digest.update(f"{len(words)} {' '.join(words)}\n".encode())
+        lengths.append(len(words))
+    return digest.hexdigest(), np.cumsum(lengths, dtype=np.int64)
+
+
+def _lock(path: Path) -> FileLock:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        with lock.acquire(timeout=1):
+            pass
+    except Timeout:
+        note(f"Waiting for another process that computes the same vectors ({lock.lock_file})")
+    return lock
+
+
+def _fill(path: Path, compute: Vectors, starts: np.ndarray, offsets: np.ndarray) -> None:
+    partial = path.with_suffix(".partial")
+    if path.exists():  # damaged since it was written
+        path.unlink()
+    lengths = np.diff(starts)
+    chunk = max(1, WORDS_PER_CHUNK // int(lengths.max()))
+    firsts = range(0, len(lengths), chunk)
+    # A chunk is known to be on disk once the next one has begun.
+    written = partial.stat().st_size if partial.exists() else 0
+    done = max((first for first in firsts if offsets[first] < written), default=0)
+    if offsets[-1] - written > shutil.disk_usage(path.parent).free:
+        raise _no_room(path.parent, offsets[-1])
+    try:
+        with partial.open("ab") as file, tqdm(total=len(lengths), initial=done, desc="embed", unit="text") as progress:
+            file.truncate(offsets[done])
+            for first in firsts[done // chunk :]:
+                indices = range(first, min(first + chunk, len(lengths)))
+                for index, vectors in zip(indices, compute(indices).cpu().numpy(), strict=True):
+                    file.write(vectors[: lengths[index]].tobytes())
+                file.flush()
+                os.fsync(file.fileno())
+                progress.update(len(indices))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise _no_room(path.parent, offsets[-1]) from None
+        raise
+    partial.replace(path)
+
+
+def _no_room(root: Path, size: int) -> UserError:
+    return UserError(
+        f"no room in {root} for {size / 1e9:.3g} GB of frozen vectors: free some space (`copysum clean`), "
+        "or lower features_gb to compute them per batch"
+    )
+
+
+def _stored(path: Path, spec: ContextualSpec, starts: np.ndarray, device: torch.device) -> Vectors:
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    words = np.frombuffer(mapped, np.float16).reshape(-1, spec.depth, spec.width)
+
+    def read(indices: Sequence[int]) -> Tensor:
+        texts = [words[starts[index] : starts[index + 1]] for index in indices]
+        batch = np.zeros((len(texts), max(map(len, texts), default=0), spec.depth, spec.width), np.float16)
+        for row, text in zip(batch, texts, strict=True):
+            row[: len(text)] = text
+        if hasattr(mmap, "MADV_DONTNEED"):
+            mapped.madvise(mmap.MADV_DONTNEED)  # the pages stay in the system's cache, but not in this process
+        return torch.from_numpy(batch).to(device)
+
+    return read

@@ -1,0 +1,42 @@
+"""Record exactly which contextual model an embedding names and, if it is frozen, store its vectors of a subset."""
+
+from functools import cache
+from pathlib import Path
+
+from copysum.embeddings.contextual import elmo_files, elmo_spec, hub_spec, load_contextual
+from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
+from copysum.files import JsonLines, write_json
+from copysum.text.clipped import Clipped
+from copysum.text.settings import ClipSettings
+from stages.context import local, param, run, section, shared
+
+
+def main(embedding: str, subset: Path, manifest: Path) -> None:
+    settings = section(EmbeddingSettings, f"embeddings.{embedding}").contextual
+    if settings is None:
+        write_json(manifest, {"contextual": None})
+        return
+    if settings.elmo is None:
+        weights, spec = None, hub_spec(settings)
+    else:
+        weights, options = elmo_files(settings.elmo, local("elmo"), shared("downloads"))
+        spec = elmo_spec(settings, weights, options)
+    if settings.tune is None:
+        fill_store(spec, weights, subset)
+    write_json(manifest, {"contextual": spec.model_dump(mode="json")})
+
+
+def fill_store(spec: ContextualSpec, elmo_weights: Path | None, subset: Path) -> None:
+    from copysum.embeddings.store import frozen_vectors
+    from copysum.hardware import Hardware
+
+    clip = section(ClipSettings, "recipes.{recipe}.clip")
+    hardware = Hardware.choose(param("precision"))
+    load = cache(lambda: load_contextual(spec, elmo_weights))
+    for split in ("train", "validation"):
+        texts = Clipped(JsonLines(subset / f"{split}.jsonl"), "document", clip.source)
+        frozen_vectors(spec, load, texts, shared("features"), section(float, "features_gb"), hardware)
+
+
+if __name__ == "__main__":
+    run(main)
