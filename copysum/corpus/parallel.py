@@ -1,0 +1,49 @@
+"""Work on a stream with all cores, in order and in bounded memory."""
+
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_WORKERS = 8  # one process reads and writes for all, and each worker takes about 200 MB
+
+
+def map_in_order(function: Callable[[T], R], items: Iterable[T], batch: int, alone: int) -> Iterator[R]:
+    """`map`, with workers for what follows the first `alone` items: a small job is over before they have started."""
+    stream = iter(items)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    yield from map(function, islice(stream, alone if cores > 1 else None))
+    if not (chunk := list(islice(stream, batch))):
+        return
+    workers = min(cores, MAX_WORKERS)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+        pending: deque[Future[list[R]]] = deque()
+        while chunk:
+            pending.append(pool.submit(_apply, function, chunk))
+            if len(pending) > 2 * workers:
+                yield from pending.popleft().result()
+            chunk = list(islice(stream, batch))
+        while pending:
+            yield from pending.popleft().result()
+
+
+def _apply(function: Callable[[T], R], items: list[T]) -> list[R]:
+    return [function(item) for item in items]
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would wait for work forever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

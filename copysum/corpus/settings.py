@@ -1,0 +1,66 @@
+"""Where a corpus is, how it is split, and which parts of it are used."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from copysum.downloads import Download
+from copysum.settings import Language, Settings, Split
+
+Pick = Literal["sample", "head"]
+Size = PositiveInt | Literal["all"]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Columns(Settings):
+    """None recognises the usual names."""
+
+    document: str | None = None
+    summary: str | None = None
+    id: str | None = None
+
+
+class SplitSettings(Settings):
+    """The shares to draw for the splits that a corpus does not bring."""
+
+    validation: Share = 0.1
+    test: Share = 0.1
+    seed: NonNegativeInt = 1
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test leave nothing to train on")
+        return self
+
+
+class CorpusSettings(Settings):
+    language: Language = "en"
+    files: dict[Split | Literal["all"], list[Download]] = Field(default_factory=dict)
+    columns: Columns = Columns()
+    split: SplitSettings = SplitSettings()
+    limit: PositiveInt | None = None
+    repair: bool = False
+    strip_bylines: bool = False
+    tokenized: bool | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "all" in self.files and len(self.files) > 1:
+            raise ValueError("`files` takes either `all` or splits, not both")
+        if not all(self.files.values()):
+            raise ValueError("`files` holds an empty list")
+        return self
+
+    def downloads(self) -> list[Download]:
+        return [download for downloads in self.files.values() for download in downloads]
+
+
+class DatasetSettings(Settings):
+    train: Size
+    validation: Size
+
+
+class EvaluateSettings(Settings):
+    split: Literal["validation", "test"] = "validation"
+    size: Size = "all"

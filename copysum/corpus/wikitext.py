@@ -1,0 +1,85 @@
+"""The running text of a Wikipedia article, without its markup."""
+
+import re
+
+import mwparserfromhell
+from mwparserfromhell.nodes import ExternalLink, HTMLEntity, Node, Tag, Template, Text, Wikilink
+from mwparserfromhell.wikicode import Wikicode
+
+# These go before parsing: they hold most of the broken markup, and much of the parser's work.
+_UNPARSED = re.compile(
+    r"<!--.*?(?:-->|\Z)|<ref\b[^<>]*/>|<ref\b[^<>]*>(?:(?!<ref\b).)*?</ref\s*>|__[A-Z_]+__|'{2,}", re.S | re.I
+)
+_HEADING = re.compile(r"^(={1,6})(.+?)\1[ \t]*$", re.M)
+_APPENDIX = re.compile(
+    r"(siehe auch|literatur|weblinks?|einzelnachweise|anmerkungen|quellen|belege|fußnoten|"
+    r"see also|references|notes|further reading|external links|bibliography|sources)( (und|and) \w+)?",
+    re.I,
+)
+_NOT_SHOWN = re.compile(r"\s*((?i:datei|bild|file|image|media|kategorie|category)\s*|[a-z]{2,3}(-[a-z]+)*):")
+_NOT_PROSE = {"table", "gallery", "math", "chem", "score", "timeline", "imagemap", "references", "ref", "graph"}
+_NOT_PROSE |= {"syntaxhighlight", "source", "pre", "mapframe", "hiero", "templatestyles", "includeonly", "ul", "ol"}
+# Templates that stand for words of a sentence, and which of their parameters holds those words.
+_INLINE = {"lang": "2", "nowrap": "1", "polytonisch": "1", "kapitälchen": "1", "höhe": "1", "zahl": "1"}
+_LANGUAGE_TEMPLATE = re.compile(r"[a-z]{2,3}S|[Ll]ang-[a-z]+")
+_LIST_LINE = ("*", "#", ":", ";", "|", "!", "{|", "----")
+_LEFT_MARKUP = re.compile(r"\{\{|\}\}|\[\[|\]\]|</?[a-z]+[ />]|\{\||\|\}")
+_TIDY = [  # the gaps that templates leave
+    (re.compile(r"\s+"), " "),
+    (re.compile(r"([(\[])[ ,;:]+"), r"\1"),
+    (re.compile(r"[ ,;]+([)\]])"), r"\1"),
+    (re.compile(r" ?(\(\)|\[\]|„“)"), ""),
+    (re.compile(r"\([ ,;:]+"), "("),
+    (re.compile(r"[ ,]+([,.;])(?= |$)"), r"\1"),
+]
+
+
+def lead_and_body(wikitext: str) -> tuple[str, str]:
+    """The paragraphs before the first heading, and those after it but for appendices such as the references."""
+    lead, *sections = _HEADING.split(_UNPARSED.sub("", wikitext))
+    body, skipped_level = [], 0
+    for marks, title, text in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        if not skipped_level or len(marks) <= skipped_level:
+            skipped_level = len(marks) if _APPENDIX.fullmatch(title.strip()) else 0
+        if not skipped_level:
+            body += _paragraphs(text)
+    return "\n".join(_paragraphs(lead)), "\n".join(body)
+
+
+def _paragraphs(wikitext: str) -> list[str]:
+    paragraphs = []
+    lines = _plain(mwparserfromhell.parse(wikitext, skip_style_tags=True)).split("\n")
+    prose = "\n".join("" if line.lstrip().startswith(_LIST_LINE) else line.strip() for line in lines)
+    for paragraph in prose.split("\n\n"):
+        for pattern, replacement in _TIDY:
+            paragraph = pattern.sub(replacement, paragraph)
+        # What has no sentence end is a caption, or leads to a list. Markup that is left was broken.
+        if re.search(r"[.!?]", paragraph) and re.search(r"\w", paragraph) and not _LEFT_MARKUP.search(paragraph):
+            paragraphs.append(paragraph.strip())
+    return paragraphs
+
+
+def _plain(code: Wikicode | None) -> str:
+    return "".join(map(_shown, code.nodes)) if code else ""
+
+
+def _shown(node: Node) -> str:
+    match node:
+        case Text():
+            return node.value
+        case HTMLEntity():
+            return node.normalize().replace("\u00ad", "")
+        case Wikilink():
+            return "" if _NOT_SHOWN.match(str(node.title)) else _plain(node.text or node.title).removeprefix(":")
+        case ExternalLink():
+            return _plain(node.title)
+        case Template():
+            name = str(node.name).strip()
+            parameter = "1" if _LANGUAGE_TEMPLATE.fullmatch(name) else _INLINE.get(name.lower())
+            return _plain(node.get(parameter).value) if parameter and node.has(parameter) else ""
+        case Tag():
+            name = str(node.tag).lower()
+            if name in _NOT_PROSE:
+                return ""
+            return " " if name == "br" else (node.wiki_markup or "") + _plain(node.contents)  # a list keeps its mark
+    return ""

@@ -1,0 +1,110 @@
+"""Sentences and words of raw text, by NLTK's Punkt and Treebank tokenizers. Neither needs a download here."""
+
+import re
+from functools import cache, lru_cache
+
+from nltk.tokenize import NLTKWordTokenizer
+from nltk.tokenize.punkt import PunktSentenceTokenizer
+
+from copysum.settings import Language
+from copysum.text.sentences import ABBREVIATIONS, INVISIBLE, STARTERS, TITLES
+
+_PLAIN = {
+    **dict.fromkeys(["``", "''", *"“”„‟«»"], '"'),
+    **dict.fromkeys("‘’‚‹›", "'"),
+    **dict.fromkeys(INVISIBLE, ""),
+    "…": "...",
+}
+_FANCY = re.compile("|".join(_PLAIN))
+_WRAPPED = re.compile(r"\n(?<=[\w,]\n)(?=[a-zäöü]+\b)")
+_FINAL_PERIOD = re.compile(r"""(?<!\.)\.(?=["')\]}\s]*$)""")
+_CANDIDATE = re.compile(r"""[("'\[]*(.*?)([.?!])(["')\]]*)\s+[("'\[]*([^\W_]*)(\.?)""")
+_INITIALS = re.compile(r"(?:.*-)?(?:[^\W\d_]\.)*[^\W\d_]")
+_ORDINAL = re.compile(r"(?:.*[^\d.,:])?\d{1,3}|(?:\d\d?\.)\d\d?|[IVX]+")
+# A word or number between brackets and commas: nearly every piece, and NLTK takes 50 times as long to agree.
+_SIMPLE = re.compile(r"""([("]*)(\w+(?:[-/.]\w+|,\d+)*[-.]?)((?<=\w)'s)?([)"]*[,;:!?]?"?)""")
+_ALWAYS_APART = re.compile(r'(["£€¥])')
+_LONGEST_WORD = 500  # characters: what is longer is no language, and is left in one piece
+
+
+class _Treebank(NLTKWordTokenizer):
+    CONTRACTIONS2 = CONTRACTIONS3 = ()  # `cannot` and `gonna` stay whole, so that a summary can copy them
+
+
+_TREEBANK = _Treebank()
+
+
+class _Punkt(PunktSentenceTokenizer):
+    """Untrained Punkt ends a sentence after `Mr.` and inside `3. Mai`. This one knows better."""
+
+    def __init__(self, language: Language) -> None:
+        super().__init__()
+        self.language = language
+
+    def text_contains_sentbreak(self, text: str) -> bool:
+        """`text` is a word that ends in a mark, and what follows it."""
+        if not (match := _CANDIDATE.match(text[-_LONGEST_WORD:])):
+            return super().text_contains_sentbreak(text)
+        word, mark, _, following, period = match.groups()
+        if mark != "." or word.endswith("."):
+            return not following.islower()
+        if word.lower() in TITLES[self.language] and not (word.isupper() and len(word) > 1):
+            return False
+        if _keeps_period(word, self.language):
+            return following in STARTERS[self.language] and not period
+        return not (word.lower() == "no" and following.isdigit())
+
+
+@cache
+def _punkt(language: Language) -> _Punkt:
+    return _Punkt(language)
+
+
+def _keeps_period(word: str, language: Language) -> bool:
+    if word.lower().rpartition("-")[2] in ABBREVIATIONS[language] or _INITIALS.fullmatch(word):
+        return True
+    return language == "de" and bool(_ORDINAL.fullmatch(word))
+
+
+def split_raw(text: str, language: Language) -> list[list[str]]:
+    """A line break ends a sentence, unless it seems to come from wrapping: the next line starts in lower case."""
+    text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+    if not text.islower():
+        text = _WRAPPED.sub(" ", text)
+    sentences = (sentence for line in text.splitlines() for sentence in _punkt(language).tokenize(line))
+    return [words for sentence in sentences if (words := _words(sentence))]
+
+
+def _words(sentence: str) -> list[str]:
+    """NLTK's rules look no further than the next space, so each distinct piece goes through them just once."""
+    if period := _FINAL_PERIOD.search(sentence, max(0, len(sentence) - 10)):
+        before = sentence[: period.start()]
+        last = before.rpartition(" ")[2]
+        dotted = "." in last and _INITIALS.fullmatch(last)  # `U.S.` is one word wherever it stands
+        sentence = f"{before}{'.' if dotted else ''} {sentence[period.start() :].replace('.', '. ', 1)}"
+    words = []
+    for piece in sentence.split():
+        if piece.isalpha() or len(piece) > _LONGEST_WORD:
+            words.append(piece)
+        else:
+            words += _split_piece(piece)
+    return words
+
+
+@lru_cache(maxsize=200_000)
+def _split_piece(piece: str) -> tuple[str, ...]:
+    if simple := _SIMPLE.fullmatch(piece):
+        return (*simple[1], simple[2], *filter(None, [simple[3]]), *simple[4])
+    return treebank_words(piece)
+
+
+def treebank_words(piece: str) -> tuple[str, ...]:
+    words: list[str] = []
+    for part in filter(None, _ALWAYS_APART.split(piece)):
+        if part == '"' or part.isalnum():  # NLTK would write `` and ''
+            words.append(part)
+        else:
+            # The last word keeps NLTK from taking this piece for the end of a sentence.
+            words += _TREEBANK.tokenize(f"{part} x")[:-1]
+    return tuple(words)

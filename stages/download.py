@@ -1,0 +1,16 @@
+"""Fetch or find the corpus, and write its three splits."""
+
+from pathlib import Path
+
+from copysum.corpus.build import build_corpus
+from copysum.corpus.settings import CorpusSettings
+from stages.context import local, param, run, section, shared
+
+
+def main(out: Path) -> None:
+    settings = section(CorpusSettings, "corpora.{corpus}")
+    build_corpus(param("corpus"), settings, local("corpus"), shared("downloads"), out)
+
+
+if __name__ == "__main__":
+    run(main)
