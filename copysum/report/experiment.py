@@ -1,0 +1,70 @@
+"""The runs of one experiment, read into memory so that the report outlives their folders."""
+
+import csv
+import hashlib
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from pathlib import Path
+from typing import Any
+
+from copysum.errors import UserError
+from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.scores import Scores
+from copysum.files import Record, read_json, read_jsonl
+from copysum.report.marks import find_names
+from copysum.report.settings import MAX_SAMPLES
+
+_READ_FOR_NAMES = 2_000  # articles
+
+
+def run_names(matrix: Mapping[str, Sequence[Any]], baselines: Sequence[str], references: Sequence[str]) -> list[str]:
+    """The names that DVC gives the runs: trained ones, then references, then baselines."""
+    trained = product(*(matrix[axis] for axis in ("dataset", "encoder", "embedding", "seed")))
+    return ["-".join(map(str, parts)) for parts in (*trained, *product(matrix["dataset"], references))] + [*baselines]
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    system: Record
+    scores: Scores
+    curve: list[dict[str, str]]
+    predictions: dict[str, str]  # of the sample articles, by id
+
+    @classmethod
+    def load(cls, folder: Path, evalset: Evalset, samples: set[str]) -> "Run":
+        def needed(name: str) -> Path:
+            if not (folder / name).is_file():
+                raise UserError(f"run {folder.name} has no {name} in {folder}: run `dvc repro` to make it")
+            return folder / name
+
+        records = read_jsonl(needed("predictions.jsonl"))
+        predictions = {record["id"]: record["prediction"] for record in records if record["id"] in samples}
+        system, scores = read_json(needed("system.json")), Scores.load(needed("scores.json"))
+        if not scores.signature.endswith(f"|set:{evalset.key}") or predictions.keys() != samples:
+            raise UserError(f"run {folder.name} was scored on other articles than {evalset.key}: run `dvc repro`")
+        lines = needed("curve.csv").read_text(encoding="utf-8").splitlines() if system["kind"] == "trained" else []
+        return cls(folder.name, system, scores, list(csv.DictReader(lines)), predictions)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    label: str
+    recipe: str
+    evalset: Evalset
+    runs: list[Run]
+    samples: list[Record]
+    proper_names: frozenset[str]
+
+    @classmethod
+    def load(cls, label: str, recipe: str, names: Sequence[str], runs: Path, evalset: Path) -> "Experiment":
+        info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
+        # The samples go by the ids alone, so that no score has a say in which articles are shown.
+        samples = heapq.nsmallest(
+            MAX_SAMPLES, read_jsonl(articles), key=lambda article: hashlib.sha256(article["id"].encode()).digest()
+        )
+        loaded = [Run.load(runs / name, info, {article["id"] for article in samples}) for name in names]
+        proper_names = find_names(article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES))
+        return cls(label, recipe, info, loaded, samples, proper_names)

@@ -1,0 +1,56 @@
+"""report.html: findings, tables, figures and sample summaries in one file that loads nothing else."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+import jinja2
+
+from copysum.files import Record
+from copysum.report.analysis import Section
+from copysum.report.findings import findings
+from copysum.report.formats import APART
+from copysum.report.marks import mark
+from copysum.report.tables import tables
+
+_CAPTIONS = {
+    "rouge.png": "ROUGE of each system. A system left of its grey tick loses to copying as many words from the start.",
+    "gain.png": "Each embedding's gain over its plain twin. If pretraining helps more with less data, the lines fall.",
+    "curves.png": "Loss and ROUGE after each epoch. ROUGE is that of greedy decoding on a sample of validation articles.",
+    "length.png": "Length against ROUGE. The grey line shows what length alone does to the score.",
+}
+
+
+def page(sections: Sequence[Section], images: Mapping[str, bytes], samples: int) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files("copysum.report").joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        apart=APART if len(sections) > 1 else None,
+        figures=[
+            {"data": base64.b64encode(data).decode(), "caption": _CAPTIONS[name]} for name, data in images.items()
+        ],
+        sections=[
+            {
+                "evalset": section.evalset,
+                "findings": findings(section),
+                "tables": tables(section),
+                "samples": [_sample(article, section) for article in section.experiments[0].samples[:samples]],
+                "signatures": sorted({run.scores.signature for row in section.variants for run in row.runs}),
+                "caseless": not section.experiments[0].proper_names,
+            }
+            for section in sections
+        ],
+    )
+
+
+def _sample(article: Record, section: Section) -> Record:
+    document, names = article["document"], section.experiments[0].proper_names
+    summaries = []
+    for variant in section.variants:
+        run = variant.runs[0]
+        score = run.scores.articles["rouge1"][run.scores.ids.index(article["id"])]
+        spans = mark(run.predictions[article["id"]], document, names)
+        summaries.append({"name": variant.prefix + run.name, "rouge1": f"{score:.1f}", "spans": spans})
+    return {**article, "reference": mark(article["summary"], document, names), "summaries": summaries}
