@@ -5,13 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 
 from copysum.errors import UserError
-
-Precision = Literal["auto", "fp32", "bf16"]
+from copysum.settings import Precision
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_]*$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Language = Literal["en", "de"]
 Split = Literal["train", "validation", "test"]
+Precision = Literal["auto", "fp32", "bf16"]
+
+# The value of a key under `local` that is not in use.
+UNSET = "stages/unset"
 
 
 class Settings(BaseModel):

@@ -14,11 +14,9 @@ import yaml
 
 from copysum.errors import UserError, exit_on_user_error, note
 from copysum.files import fingerprint, remove, sha256
-from copysum.settings import parse
+from copysum.settings import UNSET, parse
 
 T = TypeVar("T")
-
-UNSET = "stages/unset"
 
 
 def run(main: Callable[..., None]) -> None:

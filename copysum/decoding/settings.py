@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.settings import Settings
+from copysum.settings import Precision, Settings
 
 
 class DecodeSettings(Settings):
@@ -22,3 +22,9 @@ class DecodeSettings(Settings):
         if self.min_length > self.max_length:
             raise ValueError(f"min_length {self.min_length} is above max_length {self.max_length}")
         return self
+
+
+class SavedDecoding(DecodeSettings):
+    """A model folder's decoding.json: all it takes to write the predict stage's words again."""
+
+    precision: Precision = "auto"

@@ -116,6 +116,7 @@ class CopyNet(nn.Module):
         hidden = final[:, None].float()
         return memory, DecoderState(hidden, torch.zeros_like(hidden), padding)
 
+    @torch.no_grad()
     def step(
         self, previous: Tensor, state: DecoderState, memory: Memory, unknown_reads_source: bool = False
     ) -> tuple[Tensor, DecoderState]:

@@ -18,8 +18,12 @@ class BiLSTM(nn.Module):
         self.backwards = nn.LSTM(input_width, width // 2, batch_first=True)
 
     def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        forwards, _ = self.forwards(words)
-        backwards, _ = self.backwards(_reverse(words, mask))
+        if torch.is_autocast_enabled("cpu"):
+            words = words.bfloat16()  # torch picks a kernel by the input's type, and this CPU may have none for bf16
+        # cuDNN's mixed precision may be fp16, whose gradients would need scaling.
+        with torch.autocast("cuda", enabled=False):
+            forwards, _ = self.forwards(words)
+            backwards, _ = self.backwards(_reverse(words, mask))
         final = torch.cat([_last(forwards, mask), _last(backwards, mask)], -1)
         return torch.cat([forwards, _reverse(backwards, mask)], -1), final
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from copysum.files import Record, write_text
+from copysum.training import distributed
 
 DIGITS = {"epoch": 0, "train_loss": 4, "validation_loss": 4, "rouge1": 2, "rouge2": 2, "rougeLsum": 2}
 
@@ -16,7 +17,7 @@ def write_curve(path: Path, curve: Sequence[Record]) -> None:
 
 def log_to_tensorboard(folder: Path, row: Record) -> None:
     """Does nothing where TensorBoard is not installed."""
-    if find_spec("tensorboard") is None:
+    if find_spec("tensorboard") is None or distributed.rank() > 0:
         return
     from torch.utils.tensorboard import SummaryWriter
 

@@ -1,0 +1,22 @@
+"""Validate all of params.yaml. Every other stage comes after this one; its output never changes, so none reruns."""
+
+import subprocess
+from pathlib import Path
+
+from copysum.errors import note
+from copysum.files import write_text
+from copysum.params import idle_changes, parse_params, read_yaml
+from stages.context import run
+
+
+def main(out: Path) -> None:
+    values = read_yaml(Path("params.yaml").read_bytes())
+    parse_params(values)
+    committed = subprocess.run(["git", "show", "HEAD:./params.yaml"], capture_output=True)
+    for warning in idle_changes(committed.stdout, values):
+        note(f"warning: {warning}")
+    write_text(out, "params.yaml is valid\n")
+
+
+if __name__ == "__main__":
+    run(main)

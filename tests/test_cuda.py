@@ -1,0 +1,49 @@
+import warnings
+
+import pytest
+import torch
+
+from copysum.decoding.search import beam_search
+from copysum.decoding.settings import DecodeSettings
+from copysum.hardware import Hardware
+from copysum.text.vocabulary import END
+from tests.test_copynet import RAGGED
+from tests.test_search import prefer, search
+from tests.test_training import fit
+from tests.toys import ATTENTIONS, ENCODERS, sharpen, toy_model
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.mark.parametrize("attention", ATTENTIONS)
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_the_gpu_computes_what_the_cpu_does(encoder, attention):
+    cpu, gpu = (sharpen(toy_model(encoder, attention=attention), 2).to(device) for device in ("cpu", "cuda"))
+    with torch.backends.cudnn.flags(enabled=False):  # cuDNN's LSTM rounds to TF32 and has no backward in eval mode
+        found, expected = ([loss := m(RAGGED), *torch.autograd.grad(loss, list(m.parameters()))] for m in (gpu, cpu))
+        torch.testing.assert_close(found, expected, check_device=False, atol=1e-3, rtol=1e-3)
+        beams = [[text for text, _ in search(model, "a Zork b", max_length=8)[0]] for model in (gpu, cpu)]
+    assert beams[0] == beams[1]
+
+
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_training_learns_on_the_gpu(tmp_path, encoder, precision):
+    hardware = Hardware.choose(precision)
+    model = toy_model(encoder).to(hardware.device)
+    curve = fit(model, tmp_path / "checkpoint", hardware, epochs=5, rouge_sample=4).curve
+    assert hardware.device.type == "cuda"
+    assert curve[-1]["validation_loss"] < curve[0]["validation_loss"]
+
+
+def test_search_does_not_wait_for_the_host_at_every_step():
+    model = prefer(toy_model(), END, -30).cuda()
+    sources = model.sources(RAGGED)
+    with warnings.catch_warnings(record=True) as waits:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            beam_search(model.network, sources, DecodeSettings(max_length=100, min_length=5, block_ngrams=3))
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    assert 0 < len(waits) < 50

@@ -1,0 +1,84 @@
+"""Each fast path against the plain formula, in values and in gradients."""
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from copysum import linear
+from copysum.decoding.search import top_k
+from copysum.model import fast_paths
+
+
+@pytest.fixture(autouse=True)
+def small_thresholds(monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setattr(linear, "SMALLEST_PRODUCT", 0)
+    monkeypatch.setattr(fast_paths, "VOCABULARY_CHUNK", 35)
+    monkeypatch.setattr(fast_paths, "ADDITIVE_CHUNK", 50)
+
+
+def inputs(*shapes):
+    return [torch.randn(shape, requires_grad=True) for shape in shapes]
+
+
+def assert_same(fast, plain, leaves, tolerance=1e-4):
+    direction = torch.randn_like(plain)
+    found, expected = ([value, *torch.autograd.grad(value, leaves, direction)] for value in (fast, plain))
+    torch.testing.assert_close(found, expected, atol=tolerance, rtol=tolerance)
+
+
+def test_fast_linear():
+    layer, (x,) = linear.FastLinear(5, 7), inputs((2, 3, 5))
+    assert_same(layer(x), F.linear(x, layer.weight, layer.bias), [x, layer.weight, layer.bias])
+
+
+def test_affine_falls_back_where_torch_lacks_the_operator(monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    monkeypatch.setattr(linear, "_onednn_works", linear._onednn_works.__wrapped__)
+    assert linear.affine(torch.tensor([[1.0, 2]]), torch.tensor([[3.0, 4]])).item() == 11
+
+
+@pytest.mark.parametrize(("bf16", "scale", "tolerance"), [(False, 1, 1e-4), (False, 50, 1e-3), (True, 1, 0.05)])
+def test_generation_terms(bf16, scale, tolerance):
+    states, weight, bias = leaves = inputs((5, 4), (23, 4), 23)
+    words = torch.tensor([0, 22, 7, 7, 13])
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        fast = torch.stack(fast_paths.generation_terms(states * scale, weight, bias, words))
+    scores = (states * scale) @ weight.T + bias
+    assert_same(fast, torch.stack([scores.logsumexp(1), scores[range(5), words]]), leaves, tolerance)
+
+
+def test_repeated_product_in_a_recurrence():
+    start, matrix = leaves = inputs((2, 1, 3), (2, 3, 3))
+
+    def recur(product):
+        rows = [start]
+        for _ in range(4):
+            rows.append(product(rows[-1]).tanh())
+        return torch.stack(rows)
+
+    assert_same(recur(fast_paths.repeated_product(matrix, 4)), recur(lambda rows: rows @ matrix), leaves)
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_additive_scores(beams):
+    queries, keys, vector = leaves = inputs((5, beams, 4), (5, 6, 4), 4)
+    plain = torch.tanh(queries[:, :, None] + keys[:, None]) @ vector
+    assert_same(fast_paths.additive_scores(queries, keys, vector), plain, leaves)
+
+
+def test_selective_reader():
+    decoder, keys, states = leaves = inputs((3, 4, 5), (3, 6, 5), (3, 6, 5))
+    matches = torch.rand(3, 4, 6) < 0.4
+    matches[0, 1] = matches[:, 2] = False
+    read = fast_paths.selective_reader(matches, keys, states)
+    fast = torch.cat([read(step, decoder[:, step, None]) for step in range(4)], 1)
+    weights = (decoder @ keys.mT).exp() * matches
+    assert_same(fast, weights / weights.sum(-1, keepdim=True).clamp(min=1e-30) @ states, leaves)
+
+
+@pytest.mark.parametrize("size", [5, 128 * 9, 128 * 20 + 37])
+def test_top_k(size):
+    values = torch.rand(2, 3, size)
+    values[0, 0, -1], values[1, 1, :4] = 2, torch.tensor([2, 3, 4, 5])
+    torch.testing.assert_close(top_k(values, 4), tuple(values.topk(4)))
