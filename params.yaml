@@ -238,3 +238,51 @@ recipes:
       ban_unknown: false
       unknown_reads_source: true
       batch_size: 32
+
+studies:                       # `copysum study NAME`: the overrides in `set`, then each experiment's own
+  table-6-1:
+    about: "Thesis, Table 6.1: CopyNet on all of CNN/DailyMail, against Lead-3"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[large]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]',
+      recipes.thesis.model.word_width=128, recipes.thesis.train.epochs=20]
+  table-6-4:
+    about: "Thesis, Table 6.4: four sizes of training set"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
+    experiments:
+      subsets: ['matrix.dataset=[mini,small,base]']
+      large: ['matrix.dataset=[large]', recipes.thesis.model.word_width=128, recipes.thesis.train.epochs=20]
+  table-6-6:
+    about: "Thesis, Table 6.6: the biLSTM against self-attention"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[mini,small,base]', 'matrix.encoder=[bilstm,attention]', 'matrix.embedding=[plain]',
+      'baselines=[lead3]']
+  table-6-8:
+    about: "Thesis, Table 6.8: GloVe against random word vectors"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[mini,small,base]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove]',
+      'baselines=[lead3]']
+  table-6-9:
+    about: "Thesis, Table 6.9: contextual embeddings on BASE"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[base]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove,elmo,gpt,bert]',
+      'baselines=[lead3]']
+  table-6-10:
+    about: "Thesis, Table 6.10: contextual embeddings on SMALL and MINI"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[mini,small]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove,elmo,gpt]',
+      'baselines=[lead3]']
+  table-6-12:
+    about: "Thesis, Table 6.12: frozen against fine-tuned ELMo"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[small,base]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[elmo,elmo_tuned]',
+      'baselines=[lead3]']
+  table-6-13:
+    about: "Thesis, Table 6.13: GPT-2 without training, with and without TL;DR:"
+    set: [corpus=cnndm, recipe=thesis, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[]', 'matrix.embedding=[]', 'baselines=[lead3,gpt2,gpt2_tldr]']
+  paper:
+    about: "Paper, Tables 1 and 2: German Wikipedia with GloVe and multilingual BERT"
+    set: [corpus=swisstext, recipe=paper, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[large]', 'matrix.encoder=[attention]', 'matrix.embedding=[plain,glove_de,glove_mbert]',
+      'baselines=[lead3,textrank]']

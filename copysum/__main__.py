@@ -1,0 +1,3 @@
+from copysum.cli.main import main
+
+main()

@@ -1,0 +1,147 @@
+"""Studies: named sets of overrides, run as DVC experiments and reported together under results/."""
+
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from copysum import workspace
+from copysum.downloads import Download, check_reachable
+from copysum.embeddings.hub_files import check_hub_model
+from copysum.errors import UserError, note
+from copysum.files import atomic, write_text
+from copysum.params import Params, Study, idle_changes, parse_params, read_yaml
+from copysum.report.experiment import Experiment, run_names
+from copysum.settings import UNSET, parse
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One experiment of a study."""
+
+    label: str  # empty if the study has only this one
+    name: str  # DVC's name for it
+    overrides: list[str]
+    params: Params
+
+    @property
+    def runs(self) -> list[str]:
+        return run_names(self.params.matrix.model_dump(), self.params.baselines, self.params.references)
+
+    def arguments(self, name: str) -> list[str]:
+        settings = [word for override in self.overrides for word in ("-S", override)]
+        return ["exp", "run", "--temp", "--name", name, *settings]
+
+
+def list_studies(root: Path) -> dict[str, Study]:
+    return parse(dict[str, Study], read_yaml((root / "params.yaml").read_bytes()).get("studies", {}), "params.yaml")
+
+
+def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
+    """The study's experiments, each validated, with the `extra` overrides applied last."""
+    studies = list_studies(root)
+    if name not in studies:
+        raise UserError(f"there is no study {name!r}; there are: {', '.join(studies)}")
+    study, plans = studies[name], []
+    for label, own in (study.experiments or {"": []}).items():
+        overrides = [*study.set, *own, *extra]
+        overrides += _absolute_paths(root, _apply(root, overrides), extra)
+        values = _apply(root, overrides)
+        params = parse_params(values)
+        for warning in idle_changes((root / "params.yaml").read_bytes(), values):
+            note(f"warning: {warning}")
+        plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, params))
+    return plans
+
+
+def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
+    """Fail now, and not after days of training, if a download or a hub model cannot be had."""
+    downloads: list[Download] = []
+    models: list[tuple[str, str | None]] = []
+    for params in (plan.params for plan in plans):
+        local = params.local.given()
+        downloads += params.corpora[params.corpus].downloads()
+        for embedding in (params.embeddings[name] for name in params.matrix.embedding):
+            vectors, contextual = embedding.vectors, embedding.contextual
+            if vectors and vectors.download and "vectors" not in local:
+                downloads.append(vectors.download)
+            if contextual and contextual.elmo and "elmo" not in local:
+                downloads += [contextual.elmo.weights, contextual.elmo.options]
+            if contextual and contextual.model:
+                models.append((contextual.model, contextual.revision))
+        methods = [params.methods[name].model_dump() for name in params.baselines]
+        models += [(method["model"], method.get("revision")) for method in methods if "model" in method]
+    for download in dict.fromkeys(downloads):
+        check_reachable(download, root / "data" / "downloads")
+    for model in dict.fromkeys(models):
+        check_hub_model(*model)
+
+
+def run_experiment(root: Path, plan: Plan) -> None:
+    """An earlier experiment of the same name is replaced, but only once this one has succeeded."""
+    taken = workspace.dvc(root, "exp", "list", "--all-commits", "--name-only").split()
+    name = f"{plan.name}-again" if plan.name in taken else plan.name
+    if name in taken:
+        workspace.dvc(root, "exp", "remove", name)
+    note(shlex.join(["dvc", *plan.arguments(name)]))
+    workspace.dvc(root, *plan.arguments(name), show=True)
+    if name != plan.name:
+        workspace.dvc(root, "exp", "remove", plan.name)
+        workspace.dvc(root, "exp", "rename", name, plan.name)
+
+
+def keep_results(root: Path, name: str, plans: Sequence[Plan]) -> Path:
+    """Write results/NAME: each experiment's params and metrics, and one report over all of them."""
+    from dvc.api import DVCFileSystem
+
+    from copysum.report.write import write_report
+
+    results = root / "results" / name
+    with tempfile.TemporaryDirectory(dir=root / ".dvc" / "tmp") as scratch, atomic(results) as out:
+        experiments = []
+        for plan in plans:
+            files, fetched = DVCFileSystem(str(root), rev=plan.name), Path(scratch) / plan.name
+            files.get("/data/evalset", str(fetched / "evalset"), recursive=True)
+            for run in plan.runs:
+                files.get(f"/data/runs/{run}", str(fetched / "runs" / run), recursive=True)
+                write_text(
+                    out / plan.label / "metrics" / f"{run}.json", files.read_text(f"/metrics/{run}.json", "utf-8")
+                )
+            write_text(out / plan.label / "params.yaml", files.read_text("/params.yaml", "utf-8"))
+            label = plan.label or name
+            experiments.append(
+                Experiment.load(label, plan.params.recipe, plan.runs, fetched / "runs", fetched / "evalset")
+            )
+        write_report(experiments, plans[0].params.report, out)
+    return results
+
+
+def _apply(root: Path, overrides: list[str]) -> dict:
+    """The params as DVC will see them. DVC's own function does it, so that the two cannot disagree."""
+    from dvc.exceptions import InvalidArgumentError
+    from dvc.utils.hydra import apply_overrides, to_hydra_overrides
+    from hydra.errors import HydraException
+
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copy(root / "params.yaml", scratch))
+        try:
+            for override in to_hydra_overrides(overrides):
+                if override.is_sweep_override():
+                    raise UserError(f"-S {override.input_line}: a study takes one value; write a list as [a,b]")
+            apply_overrides(copy, overrides)
+        except (InvalidArgumentError, HydraException) as error:
+            raise UserError(f"bad override: {str(error.__cause__ or error).splitlines()[0]}") from None
+        return read_yaml(copy.read_bytes())
+
+
+def _absolute_paths(root: Path, values: dict, typed: Sequence[str]) -> list[str]:
+    """Overrides for relative local paths, which a temporary experiment would look for in its own folder."""
+    overrides = []
+    for key, value in values.get("local", {}).items():
+        if isinstance(value, str) and value != UNSET and not Path(value).is_absolute():
+            base = Path.cwd() if any(override.startswith(f"local.{key}=") for override in typed) else root
+            path = str((base / Path(value).expanduser()).resolve()).replace("'", "\\'")
+            overrides.append(f"local.{key}='{path}'")
+    return overrides
