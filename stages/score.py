@@ -9,7 +9,7 @@ from tqdm import tqdm
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.rouge import ROUGE
-from copysum.evaluation.scores import Example, score, signature
+from copysum.evaluation.scores import Example, Scores, measure_all, signature
 from copysum.files import read_json, read_jsonl, write_json
 from stages.context import run
 
@@ -20,7 +20,7 @@ def main(evalset: Path, folder: Path, metrics: Path) -> None:
     info = Evalset.load(evalset)
     loss = read_json(folder / "system.json").get("loss")
     examples = tqdm(_examples(evalset, folder), f"Scoring {folder.name}", info.articles, delay=2, disable=None)
-    scores = score(examples, info.language, signature(info.language, info.articles, info.key))
+    scores = Scores(signature(info.language, info.articles, info.key), *measure_all(examples, info.language))
     scores.save(folder / "scores.json")
     means = scores.means()
     shown = {name: means[name] for name in METRICS} | {"loss": loss}

@@ -1,6 +1,8 @@
 """Every measure of one system: per article, and as means with intervals and a signature."""
 
 import json
+import math
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -78,17 +80,21 @@ def signature(language: Language, articles: int, test_set: str, split: str = "ne
     )
 
 
-def score(examples: Iterable[Example], language: Language, signed: str, tokenize: Callable[[str], str] = str) -> Scores:
-    """Score one example at a time. `tokenize` turns raw text into words for all measures but ROUGE, which has its own.
+def measure_all(
+    examples: Iterable[Example], language: Language, tokenize: Callable[[str], str] = str
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """The ids, and each measure's value for each example. Those that need the article are there if any example has one.
 
-    The measures that need the article are there if the examples have one.
+    `tokenize` turns raw text into words for all measures but ROUGE, which finds its own.
     """
-    ids, columns = [], defaultdict(list)
+    ids: list[str] = []
+    columns: dict[str, array[float]] = defaultdict(lambda: array("d", [math.nan] * len(ids)))
     for example in examples:
+        values = _measure(example, language, tokenize)
+        for name in columns | values:
+            columns[name].append(values.get(name, math.nan))
         ids.append(example.id)
-        for name, value in _measure(example, language, tokenize).items():
-            columns[name].append(value)
-    return Scores(signed, ids, {name: np.array(values, dtype=float) for name, values in columns.items()})
+    return ids, {name: np.array(values) for name, values in columns.items()}
 
 
 def _measure(example: Example, language: Language, tokenize: Callable[[str], str]) -> dict[str, float]:

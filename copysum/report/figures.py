@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def _rouge(sections: list[Section], look: Looks) -> Figure:
     rows_shown = [variant for section in sections for variant in section.variants]
     handles = [
         Line2D([], [], color="black", label="95% interval"),
-        Line2D([], [], color=GREY, marker="|", markersize=9, markeredgewidth=1.6, linestyle="", label=_OPENING),
+        Line2D([], [], color=GREY, marker="|", markersize=10, markeredgewidth=1.2, linestyle="", label=_OPENING),
     ]
     if any(lead_baseline(section.variants, section.measure) for section in sections):
         handles.append(Line2D([], [], color=GREY, linestyle="--", linewidth=0.8, label="best lead baseline"))
@@ -59,18 +60,18 @@ def _rouge(sections: list[Section], look: Looks) -> Figure:
 
 def _row_places(variants: list[Variant]) -> list[float]:
     """One below the other, with a gap before each new pair of dataset and encoder."""
-    steps = [1 if before.group == after.group else 1.6 for before, after in zip(variants, variants[1:], strict=False)]
+    steps = [1 if before.group == after.group else 1.6 for before, after in pairwise(variants)]
     return np.cumsum([0, *steps]).tolist()
 
 
 def _rouge_row(ax: Axes, y: float, variant: Variant, measure: str, section: Section, look: Look) -> None:
-    ax.plot(variant.score(f"opening_{measure}"), y, "|", color=GREY, markersize=9, markeredgewidth=1.6)
+    ax.plot(variant.score(f"opening_{measure}"), y, "|", color=GREY, markersize=10, markeredgewidth=1.2)
     ax.plot(section.intervals[variant, measure], [y, y], color=look.color, linewidth=1.8)
-    ax.plot(variant.score(measure), y, color=look.color, marker=look.marker)
+    ax.plot(variant.score(measure), y, color=look.color, marker=look.marker, markersize=7)
     if len(seeds := variant.seeds(measure)) > 1:
         ax.plot(seeds, [y + 0.36] * len(seeds), ".", color=look.color, markersize=3)
     if (found := variant.published) and found.same_data:
-        ax.plot(found.values[measure], y, "o", color=look.color, fillstyle="none", markersize=7)
+        ax.plot(found.values[measure], y, "o", color=look.color, fillstyle="none", markersize=8)
 
 
 def _gain(sections: list[Section], look: Looks) -> Figure:
@@ -136,17 +137,18 @@ def _curves(sections: list[Section], look: Looks) -> Figure:
 def _length(sections: list[Section], look: Looks) -> Figure:
     groups = _trained_groups(sections) + [(section, []) for section in sections if not section.of_kind("trained")]
     titles = [_where(variants[0].group if variants else "", section, sections) for section, variants in groups]
-    figure, axes = panels(titles, columns=2 if len(groups) in (2, 4) else 3, height=3, share=len(sections) == 1)
+    figure, axes = panels(titles, columns=2, height=3 if len(groups) < 3 else 2.5, share=len(sections) == 1)
     for ax, (section, variants) in zip(axes, groups, strict=True):
         measure = section.measure
-        openings = sorted((row.score("length"), row.score(f"opening_{measure}")) for row in section.variants)
+        shown = [*variants, *section.of_kind("reference"), *section.of_kind("baseline")]
+        openings = sorted((row.score("length"), row.score(f"opening_{measure}")) for row in shown)
         ax.plot(*zip(*openings, strict=True), color="#b0b0b0", marker="|")
         ax.axvline(section.variants[0].score("reference_length"), color=GREY, linestyle=":")
-        for variant in [*variants, *section.of_kind("reference"), *section.of_kind("baseline")]:
+        for variant in shown:
             point, style = (variant.score("length"), variant.score(measure)), _look(variant, look)
             ax.plot(*point, color=style.color, marker=style.marker, markersize=7)
             if variant.kind != "trained":
-                ax.annotate(variant.title, point, (0, 6), textcoords="offset points", ha="center", color=GREY, size=8)
+                ax.annotate(variant.title, point, (4, -9), textcoords="offset points", color=GREY, size=8)
         ax.margins(0.14)
         ax.set(xlabel="words per summary", ylabel=TITLES[measure])
     _title(figure, "Length against ROUGE", sections)

@@ -24,7 +24,7 @@ def findings(section: Section) -> list[str]:
 def _pretraining(section: Section) -> Iterator[str]:
     gains, measure = section.against("plain"), TITLES[section.measure]
     if not gains:
-        yield "No pretrained embedding was run beside a plain twin, so these runs do not tell whether pretraining helps."
+        yield "No pretrained embedding was run beside a plain twin, so nothing here tells whether pretraining helps."
         return
     if any(verdict(gain.result) for gain in gains):
         yield f"Against plain, pretraining gives {_tally(gains)}."
@@ -45,10 +45,10 @@ def _length(section: Section) -> Iterator[str]:
     if confounded := [gain for gain in wins if gain.by_length >= gain.result.difference / 2]:
         yield (
             f"Length may explain the gain of {_listed([gain.variant.title for gain in confounded])}: "
-            "the article's opening, cut to the same lengths, gains at least half as much."
+            "the article's opening at the same lengths gains at least half as much."
         )
     elif wins:
-        yield "Length does not explain the gain: the article's opening, cut to the same lengths, gains under half as much."
+        yield "Length explains little of the gain: the article's opening at the same lengths gains under half as much."
 
 
 def _size(section: Section) -> Iterator[str]:
@@ -69,7 +69,8 @@ def _lead(section: Section) -> Iterator[str]:
         if len(against) == 1:
             yield f"{best.variant.title} {told}."
         else:
-            yield f"Against {best.other.title}, the models give {_tally(against)}. The best, {best.variant.title}, {told}."
+            yield f"Against {best.other.title}, the models give {_tally(against)}."
+            yield f"The best, {best.variant.title}, {told}."
 
 
 def _experiments(section: Section) -> Iterator[str]:
@@ -92,14 +93,17 @@ def _seeds(section: Section) -> Iterator[str]:
         names = _listed([f"{pair.variant.title} against {pair.other.title}" for pair in doubtful])
         yield f"Some seeds point the other way for {names}, so that may be luck in training."
     if section.comparisons and any(len(variant.runs) == 1 for variant in section.of_kind("trained")):
-        yield "With one seed, the tests cover the choice of articles, not luck in training; matrix.seed adds more."
+        yield "One seed each: the tests cover the choice of articles, not luck in training."
 
 
 def _tally(comparisons: list[Comparison]) -> str:
     verdicts = [verdict(comparison.result) for comparison in comparisons]
     outcomes = {1: "a higher score", -1: "a lower score", 0: "no clear difference"}
     told = [f"{words} in {verdicts.count(sign)}" for sign, words in outcomes.items() if sign in verdicts]
-    return f"{_listed(told)} of {len(verdicts)} comparison{'s' if len(verdicts) > 1 else ''}"
+    if len(told) == 1:
+        count = {1: "the one comparison", 2: "both comparisons"}.get(len(verdicts), f"all {len(verdicts)} comparisons")
+        return f"{outcomes[verdicts[0]]} in {count}"
+    return f"{_listed(told)} of {len(verdicts)} comparisons"
 
 
 def _told(comparison: Comparison, other: str, measure: str) -> str:

@@ -16,7 +16,7 @@ from copysum.report.tables import tables
 _CAPTIONS = {
     "rouge.png": "ROUGE of each system. A system left of its grey tick loses to copying as many words from the start.",
     "gain.png": "Each embedding's gain over its plain twin. If pretraining helps more with less data, the lines fall.",
-    "curves.png": "Loss and ROUGE after each epoch. ROUGE is that of greedy decoding on a sample of validation articles.",
+    "curves.png": "Loss and ROUGE after each epoch. ROUGE is from greedy decoding of a sample of validation articles.",
     "length.png": "Length against ROUGE. The grey line shows what length alone does to the score.",
 }
 

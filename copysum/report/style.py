@@ -35,7 +35,10 @@ _USUAL_PLACE = {
 }
 _RC: Any = {
     "text.parse_math": False,  # a `$` in a label is a dollar
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.08,
     "font.size": 9,
+    "savefig.dpi": 110,
     "axes.titlesize": 9.5,
     "figure.titlesize": 11,
     "axes.spines.top": False,
@@ -109,5 +112,5 @@ def notice(text: str) -> Figure:
 
 def png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=120, metadata={"Software": None})
+    figure.savefig(image, format="png", metadata={"Software": None})
     return image.getvalue()

@@ -50,7 +50,7 @@ def tables(section: Section) -> list[Table]:
         count = len(section.comparisons) + len(section.trends)
         tests[0].notes[:0] = [
             f"p: paired permutation test over articles, Holm-corrected for {count} test{'s' if count > 1 else ''}.",
-            "by length: the same difference between the two systems' openings, which only length sets apart.",
+            "by length: the difference between the two systems' openings, or what length alone would give.",
         ]
     return [table.trimmed() for table in (_scores(section), _makeup(section), *tests)]
 

@@ -1,0 +1,68 @@
+"""`copysum score`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+LanguageOption = Annotated[Literal["en", "de"], typer.Option(help="Chooses the stemmer.")]
+TokenizeOption = Annotated[
+    bool, typer.Option("--tokenize", help="Split words and sentences as the pipeline does before taking ROUGE.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, compressed or not; - reads standard input.")],
+    language: LanguageOption = "en",
+    tokenize: TokenizeOption = False,
+    per_article: Annotated[Path | None, typer.Option(help="Also write each article's scores here.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score predictions: ROUGE with 95% intervals, length, and copy, repetition, OOV and blank rates.
+
+    A record holds `prediction` and `reference` (or `summary`), with one sentence a line.
+    The copy rates and the lead controls need its `document` too.
+
+    \b
+    Examples:
+      copysum score predictions.jsonl
+      copysum score vorhersagen.jsonl.gz --language de --tokenize --json
+      copysum score predictions.jsonl --per-article scores.jsonl
+    """
+    from copysum.errors import UserError
+    from copysum.evaluation.scoring import score_file
+    from copysum.files import write_jsonl
+
+    if per_article and (per_article.is_dir() or per_article.resolve() == file.resolve()):
+        raise UserError(f"--per-article {per_article}: name a file other than the predictions")
+    scores = score_file(file, language, tokenize).scores
+    if per_article:
+        columns = scores.columns()
+        write_jsonl(per_article, (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)))
+    summary = scores.summary()
+    for name in ("copy_rate", "copy_rate_1"):
+        summary.setdefault(name, None)
+    print(json.dumps(summary, indent=2) if as_json else _table(summary))
+
+
+def _table(summary: dict[str, Any]) -> str:
+    def cell(key: str, width: int) -> str:
+        value = summary.get(key)
+        return " " * width if value is None else f"{value:{width}.{3 if 'repetition' in key else 2}f}"
+
+    opening = "opening" if "opening_rouge1" in summary else ""
+    lines = [f"{'':16}{'F1':>7}{'95% interval':>18}{'precision':>11}{'recall':>8}{opening:>9}"]
+    for name, (low, high) in summary["intervals"].items():
+        cells = cell(f"{name}_precision", 11) + cell(f"{name}_recall", 8) + cell(f"opening_{name}", 9)
+        lines.append(f"{name:16}{cell(name, 7)}{f'{low:.2f} to {high:.2f}':>18}{cells}")
+    lines += ["", f"{'':16}{'system':>7}{'references':>12}"]
+    for name in ("length", "copy_rate", "copy_rate_1", "lead_overlap", "repetition_rate", "oov_rate", "blank_rate"):
+        if summary.get(name) is not None:
+            lines.append(f"{name:16}{cell(name, 7)}{cell(f'reference_{name}', 12)}")
+    lines.append("")
+    if opening:
+        lines.append("opening: the F1 of the article's first words, as many as the system wrote")
+    lines += [f"articles: {summary['articles']:,}", f"signature: {summary['signature']}"]
+    return "\n".join(line.rstrip() for line in lines)
