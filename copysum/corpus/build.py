@@ -27,7 +27,9 @@ def build_corpus(name: str, settings: CorpusSettings, local: Path | None, downlo
             sources = _sources(name, settings, local, downloads, Path(scratch))
             with ExitStack() as stack:
                 files = {split: stack.enter_context(_create(folder, split)) for split in (*SPLITS, None)}
-                for split, record in tqdm(read_corpus(sources, settings, tally), "read", unit=" pairs", delay=2):
+                for split, record in tqdm(
+                    read_corpus(sources, settings, tally), "read", unit=" pairs", delay=2, mininterval=1
+                ):
                     files[split].write(json_line(record))
         for line in tally.lines():
             note(line)

@@ -6,16 +6,21 @@ import unicodedata
 from copysum.text.sentences import INVISIBLE
 
 _LINE_BREAKS = "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
-# What a lossy export leaves of curly quotes, dashes and no-break spaces. ftfy cannot undo these.
+# What a lossy export leaves of curly quotes, accents, dashes and no-break spaces. ftfy cannot undo these.
+# Each pattern starts with a plain character, which makes the search many times faster.
 _REMAINS = [
-    (re.compile(r"(?<=\w)\ufffd+(?=(?:s|t|d|m|re|ve|ll)\b)"), "'"),
-    (re.compile(r"\ufffd+"), " "),
-    (re.compile(r' "\?(?=\w| )'), " - "),
+    (re.compile(r'"(?<=\w")\ufffd(?=(?:s|t|d|m|re|ve|ll)\b)'), "'"),
+    (re.compile("\ufffd"), ""),
+    (re.compile(r"\?(?<=[A-Za-z]\?)(?=[a-z]+\b(?!=))"), ""),  # `J?ger` stays one word
+    (re.compile(r'"\?(?<= "\?)(?=\w| )'), "- "),
     (re.compile(r'"\?(?=\w)'), '" '),
-    (re.compile(r"(?<=[a-z\d]{2}[.,:])-+(?!\d)"), " "),
+    (re.compile(r"-(?<=[a-z\d]{2}[.,:]-)-*(?![\d-])"), " "),
 ]
-_BYLINE = re.compile(r"(?<=[a-z?!'\"]) ([A-Z][a-z]+(?: [A-Z]\.?)? (?:al-)?[A-Z][a-z]+(?:-[A-Z][a-z]+)?)$")
-_LEADS_TO_NAME = re.compile(r"(?:\b(?:[a-z]{1,4}|about|against|after|under|between|across|[A-Z]\S*)|'s)$")
+_BYLINE = re.compile(r" ([A-Z][a-z]+) (?:[A-Z]\.? )?(?:[ae]l-)?([A-Z][a-z]+(?:-[A-Z][a-z]+)?)$")
+_LEADS_TO_NAME = re.compile(
+    r"(\b(a|an|the|and|or|of|to|in|on|at|by|for|from|with|as|is|vs|about|after|against|over|under|says)|'s|[-,:A-Z])$"
+)
+_LOWER_CASE_WORD = re.compile(r" [a-z]{4}")
 
 
 def clean(text: str) -> str:
@@ -41,8 +46,9 @@ def repair(text: str) -> str:
 
 def strip_byline(headline: str, document: str) -> str:
     """Cut a name from the end of a headline if nothing leads up to it and the article never mentions it."""
-    match = _BYLINE.search(headline)
-    if not match or _LEADS_TO_NAME.search(rest := headline[: match.start()]):
+    if not (match := _BYLINE.search(headline)):
         return headline
-    names = match[1].split()
-    return headline if any(re.search(rf"\b{name}\b", document, re.I) for name in (names[0], names[-1])) else rest
+    rest = headline[: match.start()]
+    if _LEADS_TO_NAME.search(rest) or not _LOWER_CASE_WORD.search(rest):  # In Title Case, Any Two Words Look So
+        return headline
+    return headline if any(re.search(rf"\b{name}\b", document, re.I) for name in match.groups()) else rest

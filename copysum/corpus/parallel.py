@@ -16,7 +16,7 @@ MAX_WORKERS = 8  # one process reads and writes for all, and each worker takes a
 
 
 def map_in_order(function: Callable[[T], R], items: Iterable[T], batch: int, alone: int) -> Iterator[R]:
-    """`map`, with workers for what follows the first `alone` items: a small job is over before they have started."""
+    """`map`, with workers for what follows the first `alone` items, so that a small job starts none."""
     stream = iter(items)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     yield from map(function, islice(stream, alone if cores > 1 else None))

@@ -11,7 +11,7 @@ from copysum.corpus.plaintext import read_aligned, read_story
 from copysum.corpus.records import read_json, read_jsonl
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import Source
-from copysum.corpus.splits import document_key
+from copysum.corpus.splits import SPLITS, document_key
 from copysum.corpus.tables import read_csv, read_parquet, read_xlsx
 from copysum.errors import UserError
 from copysum.files import Record
@@ -41,8 +41,10 @@ class Tally:
         return sum(len(keys) - len(set(keys)) for keys in self.keys.values())
 
     def lines(self) -> Iterator[str]:
-        sizes = ", ".join(f"{len(keys):,} {split or 'unsplit'}" for split, keys in self.keys.items())
-        yield f"Pairs read: {sum(map(len, self.keys.values())):,} ({sizes})"
+        sizes = ", ".join(
+            f"{len(keys):,} {split or 'unsplit'}" for split in (*SPLITS, None) if (keys := self.keys.get(split))
+        )
+        yield f"Pairs read: {sizes}"
         for what, count in self.left_out.items():
             yield f"Left out, {what}: {count:,} (first: {self.first[what]})"
         for what, count in self.remarks.items():

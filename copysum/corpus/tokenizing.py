@@ -16,6 +16,7 @@ from copysum.files import atomic, json_line, read_json, write_json
 from copysum.settings import Language
 from copysum.text.words import looks_tokenized, tokenize
 
+_WORTH_WORKERS = 2000  # pairs
 _SAMPLE = 500  # training pairs, spread evenly, that decide whether a column is tokenized
 
 
@@ -32,11 +33,12 @@ def tokenize_corpus(corpus: Path, out: Path) -> None:
             inputs = {split: stack.enter_context((corpus / f"{split}.jsonl").open("rb")) for split in SPLITS}
             outputs = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
             lines = ((split, line) for split in SPLITS for line in inputs[split])
-            results = map_in_order(work, lines, batch=200, alone=5000)
-            for split, line in tqdm(results, "tokenize", sum(info[split] for split in SPLITS), unit=" pairs", delay=2):
+            total = sum(info[split] for split in SPLITS)
+            results = map_in_order(work, lines, batch=100, alone=total if total < _WORTH_WORKERS else 0)
+            for split, line in tqdm(results, "tokenize", total, unit=" pairs", delay=2, mininterval=1):
                 outputs[split].write(line)
                 sizes[split] += bool(line)
-        if left_out := sum(info[split] - sizes[split] for split in SPLITS):
+        if left_out := total - sizes.total():
             note(f"Left out, no words in the document or the summary: {left_out:,}")
             info["left_out"]["no words"] = left_out
         if empty := [split for split in SPLITS if not sizes[split]]:

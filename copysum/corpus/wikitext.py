@@ -22,6 +22,10 @@ _NOT_PROSE |= {"syntaxhighlight", "source", "pre", "mapframe", "hiero", "templat
 # Templates that stand for words of a sentence, and which of their parameters holds those words.
 _INLINE = {"lang": "2", "nowrap": "1", "polytonisch": "1", "kapitälchen": "1", "höhe": "1", "zahl": "1"}
 _LANGUAGE_TEMPLATE = re.compile(r"[a-z]{2,3}S|[Ll]ang-[a-z]+")
+# Figures that only the wiki can work out. A sentence would be wrong without them, so it goes as a whole.
+_COMPUTED = re.compile(r"#|(formatnum|FormatZahl|FormatDate|EWZ|EWD|Metadaten|CURRENT)", re.I)
+_HOLE = "\0"
+_SENTENCE_GAP = re.compile(r"(?<=[^\W\d]{3}[.!?]) (?=[A-ZÄÖÜ])")
 _LIST_LINE = ("*", "#", ":", ";", "|", "!", "{|", "----")
 _LEFT_MARKUP = re.compile(r"\{\{|\}\}|\[\[|\]\]|</?[a-z]+[ />]|\{\||\|\}")
 _TIDY = [  # the gaps that templates leave
@@ -53,6 +57,7 @@ def _paragraphs(wikitext: str) -> list[str]:
     for paragraph in prose.split("\n\n"):
         for pattern, replacement in _TIDY:
             paragraph = pattern.sub(replacement, paragraph)
+        paragraph = " ".join(sentence for sentence in _SENTENCE_GAP.split(paragraph) if _HOLE not in sentence)
         # What has no sentence end is a caption, or leads to a list. Markup that is left was broken.
         if re.search(r"[.!?]", paragraph) and re.search(r"\w", paragraph) and not _LEFT_MARKUP.search(paragraph):
             paragraphs.append(paragraph.strip())
@@ -74,12 +79,26 @@ def _shown(node: Node) -> str:
         case ExternalLink():
             return _plain(node.title)
         case Template():
-            name = str(node.name).strip()
-            parameter = "1" if _LANGUAGE_TEMPLATE.fullmatch(name) else _INLINE.get(name.lower())
-            return _plain(node.get(parameter).value) if parameter and node.has(parameter) else ""
+            return _template(node)
         case Tag():
             name = str(node.tag).lower()
             if name in _NOT_PROSE:
                 return ""
             return " " if name == "br" else (node.wiki_markup or "") + _plain(node.contents)  # a list keeps its mark
     return ""
+
+
+def _template(template: Template) -> str:
+    def parameter(key: str) -> str:
+        return _plain(template.get(key).value) if template.has(key) else ""
+
+    name = str(template.name).strip()
+    if number := re.fullmatch(r"formatnum:\s*([\d.,]+)", name, re.I):
+        return number[1]
+    if name.lower() in ("convert", "cvt"):
+        return " ".join(parameter(key) for key in ("1234" if parameter("3")[:1].isdigit() else "12"))
+    if _COMPUTED.match(name):
+        return _HOLE
+    if _LANGUAGE_TEMPLATE.fullmatch(name):
+        return parameter("1")
+    return parameter(_INLINE[name.lower()]) if name.lower() in _INLINE else ""

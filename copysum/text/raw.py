@@ -1,6 +1,7 @@
 """Sentences and words of raw text, by NLTK's Punkt and Treebank tokenizers. Neither needs a download here."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from nltk.tokenize import NLTKWordTokenizer
@@ -18,7 +19,7 @@ _PLAIN = {
 _FANCY = re.compile("|".join(_PLAIN))
 _WRAPPED = re.compile(r"\n(?<=[\w,]\n)(?=[a-zäöü]+\b)")
 _FINAL_PERIOD = re.compile(r"""(?<!\.)\.(?=["')\]}\s]*$)""")
-_CANDIDATE = re.compile(r"""[("'\[]*(.*?)([.?!])(["')\]]*)\s+[("'\[]*([^\W_]*)(\.?)""")
+_CANDIDATE = re.compile(r"""[("'\[]*(\S*)([.?!])["')\]]*\s*[("'\[]*([^\W_]*)(\.?)""")
 _INITIALS = re.compile(r"(?:.*-)?(?:[^\W\d_]\.)*[^\W\d_]")
 _ORDINAL = re.compile(r"(?:.*[^\d.,:])?\d{1,3}|(?:\d\d?\.)\d\d?|[IVX]+")
 # A word or number between brackets and commas: nearly every piece, and NLTK takes 50 times as long to agree.
@@ -45,13 +46,13 @@ class _Punkt(PunktSentenceTokenizer):
         """`text` is a word that ends in a mark, and what follows it."""
         if not (match := _CANDIDATE.match(text[-_LONGEST_WORD:])):
             return super().text_contains_sentbreak(text)
-        word, mark, _, following, period = match.groups()
+        word, mark, following, period = match.groups()
         if mark != "." or word.endswith("."):
             return not following.islower()
         if word.lower() in TITLES[self.language] and not (word.isupper() and len(word) > 1):
             return False
         if _keeps_period(word, self.language):
-            return following in STARTERS[self.language] and not period
+            return (following in STARTERS[self.language] and not period) or text.endswith('"')
         return not (word.lower() == "no" and following.isdigit())
 
 
@@ -70,10 +71,23 @@ def split_raw(text: str, language: Language) -> list[list[str]]:
     """A line break ends a sentence, unless it seems to come from wrapping: the next line starts in lower case."""
     text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
-    if not text.islower():
-        text = _WRAPPED.sub(" ", text)
-    sentences = (sentence for line in text.splitlines() for sentence in _punkt(language).tokenize(line))
-    return [words for sentence in sentences if (words := _words(sentence))]
+    cased = not text.islower()
+    lines = (_WRAPPED.sub(" ", text) if cased else text).splitlines()
+    return [_words(sentence) for line in lines for sentence in _sentences(line, language, cased)]
+
+
+def _sentences(line: str, language: Language, cased: bool) -> Iterator[str]:
+    """Punkt does not look past a closing quote mark or bracket, as in `"Why?" he asked`."""
+    start = 0
+    for _, end in _punkt(language).span_tokenize(line):
+        following = "".join(line[end : end + 30].split()[:1])
+        # In German, lower case after a period shows an abbreviation that is not on our list.
+        lower = cased and following[:1].islower() and following.islower() and (line[end - 1] != "." or language == "de")
+        if not lower and not following.startswith((",", ";", ":", ")")):
+            yield line[start:end].strip()
+            start = end
+    if rest := line[start:].strip():
+        yield rest
 
 
 def _words(sentence: str) -> list[str]:
