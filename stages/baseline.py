@@ -5,6 +5,7 @@ from pathlib import Path
 
 from copysum.baselines.lead import first_sentences, first_words
 from copysum.baselines.settings import Continuation, First, Lead, Method, Seq2Seq, TextRank
+from copysum.errors import note
 from copysum.files import JsonLines, Record, read_json, read_jsonl, write_json, write_jsonl
 from stages.context import param, resume_folder, run, section
 
@@ -38,7 +39,6 @@ def generate(name: str, method: Continuation | Seq2Seq, evalset: Path, out: Path
     revision = resolve_revision(method.model, method.revision)  # before the slow imports
 
     from copysum.baselines.generators import Continuer, Seq2SeqWriter
-    from copysum.errors import note
     from copysum.hardware import Hardware
     from copysum.journal import resume_in_chunks
 

@@ -1,5 +1,6 @@
 """Hugging Face models that write a summary. They read plain text, and what they write is tokenized like a reference."""
 
+from bisect import bisect_right
 from typing import Any
 
 import torch
@@ -27,7 +28,7 @@ class Continuer:
         self.room = limit - len(self.hint) - method.tokens
         if self.room <= self.tokenizer.num_special_tokens_to_add():
             raise UserError(
-                f"{method.model} holds {limit} pieces: the hint and `tokens: {method.tokens}` leave none for the article"
+                f"{method.model} holds {limit} pieces: `tokens: {method.tokens}` leaves none for the article"
             )
         # The model's own settings might add a temperature or a penalty.
         ends = self.model.generation_config.eos_token_id
@@ -40,8 +41,17 @@ class Continuer:
         )
 
     def prompt(self, document: str) -> list[int]:
-        """As much of the article's start as leaves room for the answer, then the hint."""
-        return _encode(self.tokenizer, plain_text(document, self.language), self.room) + self.hint
+        """As many whole sentences as leave room for the answer, then the hint.
+
+        Cut in the middle of a sentence, the model would finish that one before it wrote its own.
+        """
+        sentences = document.strip().split("\n")[: self.room]
+
+        def pieces(count: int, room: int) -> list[int]:
+            return _encode(self.tokenizer, plain_text("\n".join(sentences[:count]), self.language), room)
+
+        fitting = bisect_right(range(1, len(sentences) + 1), self.room, key=lambda n: len(pieces(n, self.room + 1)))
+        return pieces(max(fitting, 1), self.room) + self.hint
 
     def __call__(self, document: str) -> str:
         if not document.strip():

@@ -49,12 +49,20 @@ def _check_folder(folder: Path) -> None:
 
 
 def _commit(name: str, revision: str | None) -> str:
-    from huggingface_hub import hf_hub_download
+    """The hub's cache keeps each file in a folder named for its commit, and answers when the hub does not."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
+    cached = None
     try:
-        # The cache keeps a file under the commit that it is from, and answers when the hub does not.
+        url = hf_hub_url(name, "config.json", revision=revision)
+        cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(cached, str) and Path(cached).parent.name == revision:
+            return revision
+        get_hf_file_metadata(url)  # fails at once, where a download would keep trying
         return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
+        if isinstance(cached, str):
+            return Path(cached).parent.name
         raise _unavailable(name if revision is None else f"{name} at revision {revision}", error) from None
 
 
@@ -89,6 +97,8 @@ def _unavailable(model: str, error: Exception) -> UserError:
         )
     if isinstance(error, ValueError) and not isinstance(error, OSError):
         return UserError(f"{model!r} is neither a folder nor the name of a Hugging Face model")
+    if isinstance(error, OSError) and error.filename:  # the cache's disk, not the network
+        return UserError(f"cannot fetch the model {model}: {error.filename}: {error.strerror}")
     return UserError(
         f"the model {model} is not in the cache and the Hugging Face hub cannot be reached: "
         "go online, or set `model` to a folder that holds its files"
