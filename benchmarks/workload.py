@@ -20,6 +20,7 @@ class Size:
     target: int = 56
     beam: int = 4
     steps: int = 100
+    product: int = 2048  # the side of the matrices that find the machine's limit
 
     def words(self) -> list[str]:
         return [f"w{rank}" for rank in range(self.vocabulary)]
@@ -82,5 +83,5 @@ class Size:
 SIZES = {
     "thesis": Size(),
     "medium": Size(vocabulary=10_000, width=256, batch=16, source=200, target=28, steps=40),
-    "tiny": Size(vocabulary=300, word_width=16, width=32, batch=4, source=20, target=6, steps=8),
+    "tiny": Size(vocabulary=300, word_width=16, width=32, batch=4, source=20, target=6, steps=8, product=256),
 }

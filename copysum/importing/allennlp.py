@@ -40,7 +40,7 @@ def import_allennlp(
         raise UserError(f"cannot import {path}: {error}") from None
     with atomic(folder.resolve()) as temporary:
         save_model(model, temporary, {"toolkit": "allennlp", "archive_sha256": sha256(path)})
-        write_json(temporary / DECODING, decoding.model_dump())
+        write_json(temporary / DECODING, decoding.model_dump() | {"precision": "fp32"})  # as AllenNLP computes
     if decoding.length_penalty:
         note("The length penalty will steer the whole search, while AllenNLP only ranks the final beams by it.")
     return model
