@@ -209,6 +209,14 @@ recipes:
       ban_unknown: false
       unknown_reads_source: true   # as AllenNLP: after UNK, the selective read matches every unknown source word
       batch_size: 32
+  thesis_large:                # the thesis on the full corpus: wider word vectors, more epochs
+    clip: {source: 400, target: 100}
+    vocabulary: {size: 50000, lowercase: auto}
+    model: {word_width: 128, target_width: 30, width: 512, attention: linear, dropout: 0}
+    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, epochs: 20, patience: null,
+      clip_value: 5, clip_norm: 2, rouge_sample: 100}
+    decode: {beam: 4, min_length: 0, max_length: 100, length_penalty: 0, block_ngrams: 0, ban_unknown: false,
+      unknown_reads_source: true, batch_size: 32}
   paper:
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}
@@ -242,16 +250,15 @@ recipes:
 studies:                       # `copysum study NAME`: the overrides in `set`, then each experiment's own
   table-6-1:
     about: "Thesis, Table 6.1: CopyNet on all of CNN/DailyMail, against Lead-3"
-    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
-      'matrix.dataset=[large]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]',
-      recipes.thesis.model.word_width=128, recipes.thesis.train.epochs=20]
+    set: [corpus=cnndm, recipe=thesis_large, pick=head, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[large]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
   table-6-4:
     about: "Thesis, Table 6.4: four sizes of training set"
     set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,
       'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
     experiments:
       subsets: ['matrix.dataset=[mini,small,base]']
-      large: ['matrix.dataset=[large]', recipes.thesis.model.word_width=128, recipes.thesis.train.epochs=20]
+      large: ['matrix.dataset=[large]', recipe=thesis_large]
   table-6-6:
     about: "Thesis, Table 6.6: the biLSTM against self-attention"
     set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=all,

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,22 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real data: set COPYSUM_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def finished_workspace(tmp_path_factory):
+    from copysum.workspace import create
+    from tests.workspaces import commit, repro, shrink
+
+    root = tmp_path_factory.mktemp("finished") / "workspace"
+    create(root)
+    shrink(root, root.parent / "my corpus")
+    repro(root)
+    commit(root)
+    return root
+
+
+@pytest.fixture
+def workspace(finished_workspace, tmp_path):
+    """A workspace of this test's own, in which the pipeline has run on a tiny corpus and been committed."""
+    return shutil.copytree(finished_workspace, tmp_path / "workspace")

@@ -1,0 +1,45 @@
+import errno
+
+import pytest
+
+from copysum.files import JsonLines, atomic, write_jsonl
+from copysum.journal import resume_in_chunks
+from copysum.text.clipped import Clipped
+from copysum.text.vocabulary import SPECIALS, Vocabulary
+
+
+def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.txt"
+    path.write_text("old")
+    with pytest.raises(OSError, match=r"out\.txt"), atomic(path) as temporary:
+        temporary.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_records_are_found_by_index_and_clipped(tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [{"text": "Bären\nsind groß"}, {"text": ""}, {"text": "a b"}])
+    texts = Clipped(JsonLines(tmp_path / "a.jsonl"), "text", 2)
+    assert [texts[index] for index in range(3)] == list(texts) == [["Bären", "sind"], [], ["a", "b"]]
+
+
+def test_chunked_work_resumes_and_redoes_a_truncated_chunk(tmp_path):
+    asked = []
+
+    def compute(indices):
+        asked.append(indices.start)
+        if asked == [0, 2, 4]:
+            raise KeyboardInterrupt
+        return [{"square": index**2} for index in indices]
+
+    with pytest.raises(KeyboardInterrupt):
+        resume_in_chunks(tmp_path, 5, 2, compute, "")
+    (tmp_path / "2-4.json").write_text("[{")
+    assert [record["square"] for record in resume_in_chunks(tmp_path, 5, 2, compute, "")] == [0, 1, 4, 9, 16]
+    assert asked == [0, 2, 4, 2, 4]
+
+
+@pytest.mark.parametrize(("lowercase", "expected"), [(True, ["b", "a"]), (False, ["B", "a"])])
+def test_the_vocabulary_ranks_by_count_and_then_by_alphabet(lowercase, expected):
+    vocabulary = Vocabulary.count(["c B\nb a", "B <unk> <unk> <unk> <unk>"], 2, lowercase)
+    assert vocabulary.words == [*SPECIALS, *expected]

@@ -1,0 +1,160 @@
+"""Train, save, load and predict, with every kind of embedding."""
+
+import json
+
+import pytest
+import torch
+
+from copysum import Summarizer
+from copysum.decoding.prediction import predict
+from copysum.decoding.settings import DecodeSettings
+from copysum.embeddings.contextual import load_contextual
+from copysum.errors import UserError
+from copysum.files import read_json, write_json, write_jsonl
+from copysum.hardware import CPU
+from copysum.model.folder import load_model, save_model
+from copysum.text.vocabulary import END, Vocabulary
+from stages import context, embed, train, vectors
+from tests import tiny_models
+from tests.test_params import SHIPPED
+from tests.toys import ENCODERS, SHAPE, toy_model, toy_records
+from tests.workspaces import edit
+
+
+@pytest.fixture(scope="module")
+def tiny_params(tmp_path_factory):
+    """The shipped params, with tiny stand-ins for all that is pretrained."""
+    folder = tmp_path_factory.mktemp("tiny")
+    (folder / "params.yaml").write_bytes(SHIPPED.read_bytes())
+    bert, gpt = tiny_models.tiny_bert(folder / "bert"), tiny_models.tiny_gpt(folder / "gpt")
+    models = {"gpt": gpt, "bert": bert, "glove_mbert": bert, "minilm_tuned": bert}
+    edit(
+        folder,
+        *(f"embeddings.{name}.contextual.model='{path}'" for name, path in models.items()),
+        *(f"embeddings.{name}.vectors.width=5" for name in ("glove", "glove_mbert")),
+        f"local.vectors='{tiny_models.tiny_vectors(folder / 'vectors.txt', ['a', 'b', 'c'], 5)}'",
+        f"local.elmo='{tiny_models.tiny_elmo(folder / 'elmo')}'",
+        "embeddings.minilm_tuned.contextual.tune.unfreeze_per_epoch=1",
+        f"recipes.demo.model={json.dumps(SHAPE)}".replace('"', ""),
+        "recipes.demo.train.epochs=1",
+        "recipes.demo.train.batch_size=4",
+        "precision=fp32",
+    )
+    return folder / "params.yaml"
+
+
+@pytest.fixture
+def run_stages(tiny_params, tmp_path, monkeypatch):
+    """Runs vectors, embed and train in this process. Returns the model as it was saved, and its folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DVC_ROOT", raising=False)
+    subset, vocabulary = tmp_path / "subset", tmp_path / "vocabulary.json"
+    write_jsonl(subset / "train.jsonl", toy_records(8))
+    write_jsonl(subset / "validation.jsonl", toy_records(3, seed=1))
+    write_json(subset / "info.json", {"corpus": "toy", "language": "en", "dataset": "mini"})
+    Vocabulary(list("abcd"), lowercase=True).save(vocabulary)
+    saved = []
+    monkeypatch.setattr(train, "save_model", lambda model, *rest: (saved.append(model), save_model(model, *rest)))
+
+    def run(encoder, embedding, *overrides):
+        (tmp_path / "params.yaml").write_bytes(tiny_params.read_bytes())
+        edit(tmp_path, *overrides)
+        context._params.cache_clear()
+        table, manifest, out = tmp_path / "vectors.safetensors", tmp_path / "manifest.json", tmp_path / "model"
+        vectors.main(embedding, vocabulary, table)
+        embed.main(embedding, subset, manifest)
+        train.main(encoder, embedding, 1, subset, vocabulary, table, manifest, out, tmp_path / "curve.csv")
+        return saved[-1], out
+
+    yield run
+    context._params.cache_clear()
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize(
+    "embedding", ["plain", "glove", "elmo", "elmo_tuned", "gpt", "bert", "glove_mbert", "minilm_tuned"]
+)
+def test_a_loaded_model_predicts_what_the_trained_one_does(run_stages, encoder, embedding):
+    trained, folder = run_stages(encoder, embedding)
+    records, settings = toy_records(3, seed=2), DecodeSettings(min_length=2, max_length=4)
+    before, after = (
+        predict(m, m.examples(records, CPU), range(3), settings, CPU) for m in (trained, load_model(folder))
+    )
+    assert before == after
+    assert all(record["prediction"] for record in after)
+    assert sorted(path.name for path in folder.iterdir()) == ["config.json", "vocabulary.json", "weights.safetensors"]
+
+
+def changed_blocks(model, elmo_weights=None):
+    blocks = zip(
+        model.contextual.blocks(), load_contextual(model.config.contextual, elmo_weights).blocks(), strict=True
+    )
+    return [not all(map(torch.equal, ours, pretrained)) for ours, pretrained in blocks]
+
+
+@pytest.mark.parametrize(("embedding", "changes"), [("elmo", False), ("elmo_tuned", True)])
+def test_elmo_changes_only_when_fine_tuned_and_its_mix_always_learns(run_stages, tiny_params, embedding, changes):
+    model = load_model(run_stages("bilstm", embedding)[1])
+    assert set(changed_blocks(model, tiny_params.parent / "elmo/weights.hdf5")) == {changes}
+    untrained = type(model.network.mix)(3)
+    assert not any(map(torch.equal, model.network.mix.parameters(), untrained.parameters()))
+
+
+@pytest.mark.parametrize(("epochs", "expected"), [(1, [True, False, False]), (2, [True, True, False])])
+def test_layers_thaw_from_the_top(run_stages, epochs, expected):
+    _, folder = run_stages("projection", "minilm_tuned", f"recipes.demo.train.epochs={epochs}")
+    assert changed_blocks(load_model(folder)) == expected
+
+
+def test_the_pretrained_model_learns_at_its_own_rate(run_stages):
+    model, _ = run_stages("projection", "minilm_tuned", "recipes.demo.train.batch_size=8")
+    pairs = zip(model.contextual.parameters(), load_contextual(model.config.contextual).parameters(), strict=True)
+    # Adam's first step moves a weight by the learning rate.
+    assert max((new - old).abs().max().item() for new, old in pairs) == pytest.approx(0.0001, rel=0.01)
+
+
+def test_vectors_over_the_disk_budget_train_the_same_model(run_stages):
+    stored, computed = (run_stages("bilstm", "bert", f"features_gb={size}")[0].state_dict() for size in (1, 0))
+    torch.testing.assert_close(stored, computed, atol=1e-4, rtol=0)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A model that copies, and stops only when it must."""
+    model = toy_model(config={"clip": {"source": 5, "target": 2}})
+    model.network.generation.bias.data[:] = -20
+    model.network.generation.bias.data[END] = -30
+    save_model(model, tmp_path / "model", {})
+    return tmp_path / "model"
+
+
+def test_summaries_are_readable_and_clipping_is_said(folder, caplog):
+    summarizer = Summarizer.load(str(folder))
+    assert summarizer.summarize(["McDonald McDonald", " "]) == ["McDonald McDonald", ""]
+    assert not caplog.messages
+    assert summarizer.summarize("NASA NASA NASA NASA NASA beyond") == "NASA NASA"
+    assert caplog.messages == ["Clipped the text's 6 words to the first 5 words, as in training."]
+
+
+def test_decode_settings_can_be_replaced(folder):
+    assert Summarizer.load(folder, max_length=1).summarize("NASA") == "NASA"
+    with pytest.raises(UserError, match="unknown key bean"):
+        Summarizer.load(folder, bean=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.safetensors", lambda path: path.write_bytes(path.read_bytes()[:-4]), "damaged or cut short"),
+        ("weights.safetensors", lambda path: torch.save({}, path), "damaged or cut short"),
+        ("weights.safetensors", lambda path: path.unlink(), "it has no weights.safetensors"),
+        ("config.json", lambda path: path.write_text("{"), "not valid JSON"),
+        ("config.json", lambda path: path.write_text("{}"), "no format version"),
+        ("config.json", lambda path: write_json(path, read_json(path) | {"format": 99}), "has format 99"),
+        ("vocabulary.json", lambda path: Vocabulary(["a"], True).save(path), "does not fit"),
+    ],
+)
+def test_a_damaged_folder_is_refused(folder, name, damage, message):
+    damage(folder / name)
+    with pytest.raises(UserError, match=message):
+        load_model(folder)

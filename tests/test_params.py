@@ -1,0 +1,67 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from copysum.errors import UserError
+from copysum.params import idle_changes, parse_params, read_yaml
+from tests.workspaces import edit
+
+SHIPPED = Path(__file__).parents[1] / "params.yaml"
+
+
+@pytest.fixture
+def edited(tmp_path):
+    def apply(*overrides):
+        shutil.copy(SHIPPED, tmp_path)
+        edit(tmp_path, *overrides)
+        return read_yaml((tmp_path / "params.yaml").read_bytes())
+
+    return apply
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("+recipes.demo.train.lerning_rate=1", "unknown key recipes.demo.train.lerning_rate"),
+        ("+recipes.paper.decode.bean=1", "unknown key recipes.paper.decode.bean"),
+        ("+epochs=1", "unknown key epochs"),
+        ("+methods.lead1.words=3", "unknown key methods.lead1.words"),
+        ("~recipes.demo.decode", "missing key recipes.demo.decode"),
+        ("recipes.demo.train.epochs=0", "recipes.demo.train.epochs: got 0, expected greater than 0"),
+        ("recipes.demo.train.epochs=true", "recipes.demo.train: epochs cannot be true"),
+        ("recipes.demo.model.attention=dot", "recipes.demo.model.attention: got 'dot', expected 'linear', 'additive'"),
+        ("recipes.demo.model.self_attention.heads=7", "does not divide into 7 heads"),
+        ("recipes.demo.decode.min_length=999", "recipes.demo.decode: min_length 999 is above max_length"),
+        ("evaluate.size=some", "evaluate.size: got 'some'"),
+        ("matrix.embedding=['a; rm x']", "matrix.embedding.0: 'a; rm x' is not a safe name"),
+        ("matrix.dataset=['../x']", "'../x' is not a safe name"),
+        ("+embeddings.my-model={}", "'my-model' is not a safe name"),
+        ("matrix.embedding=[bret]", "matrix.embedding: 'bret' is not among the embeddings"),
+        ("matrix.seed=[1,1]", "matrix.seed: 1 is listed twice"),
+        ("matrix.seed=[1.0]", "matrix.seed.0: got 1.0"),
+        ("recipe=best", "recipe: 'best' is not among the recipes"),
+        ("corpus=local", "set local.corpus"),
+        ("local.vectors=nowhere.txt", "local.vectors: nowhere.txt does not exist"),
+        ("distributed.machines=2", "need `address`"),
+    ],
+)
+def test_a_mistake_gives_one_line_that_names_it(edited, override, message):
+    with pytest.raises(UserError) as caught:
+        parse_params(edited(override))
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_a_rate_as_dvc_writes_it_is_a_number(edited):
+    params = parse_params(edited("recipes.demo.train.learning_rate=0.000001"))
+    assert params.recipes["demo"].train.learning_rate == 1e-6
+
+
+def test_edits_without_effect_are_warned_of(edited):
+    def warnings(*overrides):
+        return list(idle_changes(SHIPPED.read_bytes(), edited(*overrides)))
+
+    assert warnings("recipes.thesis.train.epochs=1") == ["recipes.thesis was changed, but the recipe in use is demo"]
+    assert warnings("recipes.thesis.train.epochs=1", "recipe=thesis") == []
+    assert "local.corpus is not read" in warnings("local.corpus=mine.csv")[0]

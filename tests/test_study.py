@@ -1,0 +1,86 @@
+import socket
+from pathlib import Path
+
+import pytest
+
+from copysum import Summarizer
+from copysum.errors import UserError
+from copysum.files import read_json
+from copysum.study import list_studies, plan_study
+from copysum.workspace import create
+from tests.workspaces import RUN, call, edit
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def new_workspace(tmp_path_factory):
+    root = tmp_path_factory.mktemp("new") / "workspace"
+    create(root)
+    return root
+
+
+@pytest.mark.parametrize("name", list_studies(ROOT))
+def test_every_study_is_valid_and_passes_a_dry_run(new_workspace, name):
+    for plan in plan_study(new_workspace, name):
+        output = call(new_workspace, "dvc", *plan.arguments(plan.name), "--dry", "-f")
+        assert all(f"metrics/{run}.json" in output for run in plan.runs)
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "message"),
+    [
+        ("table-9", [], "there is no study 'table-9'; there are: table-6-1"),
+        ("paper", ["recipes.paper.train.lerning_rate=1"], "lerning_rate"),
+        ("paper", ["recipes.paper.train.epochs=1,2"], "a study takes one value"),
+        ("paper", ["recipes.paper.train.epochs=-1"], "recipes.paper.train.epochs: got -1"),
+        ("paper", ["what is this"], "bad override"),
+    ],
+)
+def test_a_bad_request_is_named(name, overrides, message):
+    with pytest.raises(UserError, match=message):
+        plan_study(ROOT, name, overrides)
+
+
+def test_a_typed_path_is_relative_to_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "it's mine").mkdir()
+    monkeypatch.chdir(tmp_path)
+    (plan,) = plan_study(ROOT, "paper", ["corpus=local_de", 'local.corpus="it\'s mine"'])
+    assert plan.params.local.corpus == str(tmp_path / "it's mine")
+
+
+def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp_path):
+    edit(
+        workspace,
+        "+studies.trial={about:Two,experiments:{short:['recipes.demo.decode.max_length=1'],long:[]}}",
+    )
+    before = call(workspace, "git", "diff")
+    call(workspace, "dvc", "exp", "save", "--name", "trial-long")  # as if from an earlier run of the study
+    output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]")
+
+    assert call(workspace, "git", "diff") == before
+    assert call(workspace, "git", "status", "--short").split() == ["M", "params.yaml", "??", "results/"]
+    assert sorted(call(workspace, "dvc", "exp", "list", "--name-only").split()) == ["trial-long", "trial-short"]
+    results = workspace / "results/trial"
+    assert read_json(results / f"short/metrics/{RUN}.json")["length"] == 1
+    assert (results / "long/metrics/first20.json").exists()
+    assert all(label in (results / "results.md").read_text() for label in ("short", "long"))
+
+    command = f"dvc get . models/{RUN} --rev trial-short"
+    assert command in output
+    call(workspace, *command.split(), "--out", tmp_path / "model")
+    assert Summarizer.load(tmp_path / "model").settings.max_length == 1
+
+
+def test_a_study_with_an_unreachable_input_trains_nothing(workspace):
+    with socket.socket() as closed:  # bound but not listening, so it refuses
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/vectors.txt"
+        overrides = [
+            "corpus=local",
+            "matrix.embedding=[plain,glove_de]",
+            f"embeddings.glove_de.vectors.download.url={url}",
+        ]
+        output = call(workspace, "copysum", "study", "paper", *(f"-S{item}" for item in overrides), fails=True)
+    assert url in output
+    assert "Running stage" not in output
