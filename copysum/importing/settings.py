@@ -5,7 +5,7 @@ Keys that matter only to training are ignored, and sizes are read off the weight
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from copysum.decoding.settings import DecodeSettings
 from copysum.model.settings import AttentionKind
@@ -41,7 +41,7 @@ class SourceEmbedder(Section):
 
 class Encoder(Section):
     type: Literal["lstm"]
-    bidirectional: Literal[True] = Field(False, validate_default=True)  # type: ignore[assignment]
+    bidirectional: Literal[True]
     num_layers: Literal[1] = 1
     bias: Literal[True] = True
     stateful: Literal[False] = False
@@ -123,8 +123,15 @@ class Network(Section):
 
 class Tokenizer(Section):
     type: Literal["whitespace", "just_spaces", "spacy", "letters_digits"] = "spacy"
-    start_tokens: list[str] = Field([], max_length=0)
-    end_tokens: list[str] = Field([], max_length=0)
+    start_tokens: list[str] = []
+    end_tokens: list[str] = []
+
+    @field_validator("start_tokens", "end_tokens")
+    @classmethod
+    def _adds_none(cls, tokens: list[str]) -> list[str]:
+        if tokens:
+            raise ValueError("tokens added to each text are not supported")
+        return tokens
 
 
 class Indexer(Tokenizer):
