@@ -10,6 +10,7 @@ _SENTENCE_TAG = re.compile(r"</?[tsqn]>", re.IGNORECASE)
 _FILLER = re.compile(r"<pad>|\[(?:pad|cls|sep|start|stop)\]|@start@|@end@", re.IGNORECASE)
 _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE | re.ASCII)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]+m")  # of a terminal
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
@@ -17,6 +18,10 @@ def clean(text: str) -> str:
     """The text with brackets for their codes, line breaks for sentence tags, and `<unk>` for every kind of UNK."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    text = _UNKNOWN.sub(f" {UNKNOWN} ", text)
-    text = _SENTENCE_TAG.sub("\n", _FILLER.sub(" ", text))
+    text = _COLOUR_CODE.sub("", text).replace("\0", " ")
+    # Most articles hold none of these, and a plain search is far quicker than the patterns.
+    if "unk" in text.lower():
+        text = _UNKNOWN.sub(UNKNOWN, text)
+    if "<" in text or "[" in text or "@" in text:
+        text = _SENTENCE_TAG.sub("\n", _FILLER.sub(" ", text))
     return _BRACKET.sub(lambda code: _BRACKETS[code[0].lower()], text)

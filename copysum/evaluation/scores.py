@@ -99,7 +99,8 @@ def measure_all(
 
 def _measure(example: Example, language: Language, tokenize: Callable[[str], str]) -> dict[str, float]:
     def sentences(text: str) -> list[list[str]]:
-        return [words for line in tokenize(clean(text)).lower().split("\n") if (words := line.split())]
+        lines = tokenize(clean(text)).lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
+        return [words for line in lines if (words := line.split())]
 
     wanted = stems(example.reference, language)
     overlap = rouge(stems(example.prediction, language), wanted)

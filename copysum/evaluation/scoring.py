@@ -61,7 +61,8 @@ def score_file(path: Path, language: Language, retokenize: bool = False, documen
 
 
 def _words(text: str, language: Language) -> str:
-    return tokenize(text, language, looks_tokenized(text, default=True)).replace("< unk >", "<unk>")
+    tokenized = text.endswith(" .") or looks_tokenized(text, default=True)
+    return tokenize(text, language, tokenized).replace("< unk >", "<unk>")
 
 
 def _remarks(seen: Counter[str], ids: list[str]) -> Iterator[str]:

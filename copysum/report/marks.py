@@ -35,7 +35,7 @@ def mark(summary: str, document: str, names: Container[str]) -> list[tuple[str, 
     written, source = clean(summary).split(), clean(document).lower().split()
     words = [word.lower() for word in written]
     kinds: list[set[str]] = [set() for _ in words]
-    source_spans, seen = set(ngrams(source, SPAN)), set()
+    source_spans, seen = set(ngrams(source, SPAN)), set[tuple[str, ...]]()
     for start, span in enumerate(ngrams(words, SPAN)):
         for found in kinds[start : start + SPAN]:
             found.update(kind for kind, among in (("copied", source_spans), ("repeated", seen)) if span in among)

@@ -1,0 +1,287 @@
+import csv
+import io
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from copysum.errors import UserError
+from copysum.evaluation.evalset import Evalset
+from copysum.files import write_json, write_jsonl, write_text
+from copysum.report import figures, formats, style
+from copysum.report.analysis import analyse
+from copysum.report.experiment import Experiment, run_names
+from copysum.report.findings import findings
+from copysum.report.marks import find_names, mark
+from copysum.report.published import published
+from copysum.report.settings import ReportSettings
+from copysum.report.tables import records, tables
+from copysum.report.write import write_report
+from stages import context, plot, score
+
+ARTICLES = 20
+SCRIPT = "<script>window.ran=1</script>"
+LABELS = ["=1+1", r"50% & $x_1$ $\no$ | <b>"]
+FILES = {"results.md", "results.csv", "results.tex", "curves.csv", "report.html"}
+FILES |= {"rouge.png", "gain.png", "curves.png", "length.png"}
+MATRIX = {"dataset": ["mini", "small"], "encoder": ["bilstm"], "embedding": ["plain", "gpt"], "seed": [1, 2]}
+# How many of the reference's ten words each run gets right, in ten words: a tenth of its ROUGE-1.
+HITS = {
+    **{"mini-bilstm-plain-1": 2, "mini-bilstm-plain-2": 4, "mini-bilstm-gpt-1": 6, "mini-bilstm-gpt-2": 6},
+    **{"small-bilstm-plain-1": 7, "small-bilstm-plain-2": 7, "small-bilstm-gpt-1": 7, "small-bilstm-gpt-2": 7},
+    **{"lead3": 5, "first20": 1},
+}
+WORDS = [f"w{n}" for n in range(10)]
+
+
+def add_run(root, name, prediction):
+    folder, system = root / "runs" / name, {"kind": "baseline"}
+    if "-" in name:
+        dataset, encoder, embedding, seed = name.split("-")
+        system = {"kind": "trained", "dataset": dataset, "encoder": encoder, "embedding": embedding, "seed": int(seed)}
+        system |= {"train_pairs": {"mini": 3_000, "small": 20_000}[dataset], "loss": 3.14159}
+        curve = "epoch,train_loss,validation_loss,rouge1,rouge2,rougeLsum\n1,5,6,,,\n2,4,5,20,8,18\n"
+        write_text(folder / "curve.csv", curve)
+    write_json(folder / "system.json", system)
+    write_jsonl(folder / "predictions.jsonl", ({"id": f"a{n}", "prediction": prediction} for n in range(ARTICLES)))
+    score.main(root / "evalset", folder, root / "metrics" / f"{name}.json")
+
+
+def load(root, names=tuple(HITS), label="thesis"):
+    return Experiment.load(label, "thesis", names, root / "runs", root / "evalset")
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    root = tmp_path_factory.mktemp("scored")
+    article = {"document": f"{' '.join(WORDS)} confidential .\n{SCRIPT}", "summary": " ".join(WORDS)}
+    write_jsonl(root / "evalset" / "articles.jsonl", ({"id": f"a{n}", **article} for n in range(ARTICLES)))
+    info = {"corpus": "toy", "language": "en", "split": "test", "articles": ARTICLES, "of": 30, "fingerprint": "f" * 20}
+    write_json(root / "evalset" / "info.json", info)
+    for name, hits in HITS.items():
+        add_run(root, name, " ".join(WORDS[:hits] + ["x"] * (10 - hits)))
+    add_run(root, "markup", SCRIPT)
+    return root
+
+
+@pytest.fixture
+def root(scored, tmp_path):
+    return shutil.copytree(scored, tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def section(scored):
+    return analyse([load(scored)], "rouge1")[0]
+
+
+def study(root):
+    return [load(root, ["mini-bilstm-plain-1", "mini-bilstm-gpt-1", "lead3", "markup"], label) for label in LABELS]
+
+
+@pytest.fixture(scope="module")
+def report(scored):
+    write_report(study(scored), ReportSettings(samples=2), scored / "report")
+    return scored / "report"
+
+
+def run_plot(root, monkeypatch, matrix, baselines):
+    params = {"recipe": "thesis", "matrix": matrix, "baselines": baselines, "references": [], "report": {}}
+    (root / "params.yaml").write_text(yaml.safe_dump(params))
+    monkeypatch.chdir(root)
+    context._params.cache_clear()
+    try:
+        plot.main(root / "evalset", root / "runs", root / "plots")
+    finally:
+        context._params.cache_clear()
+    return (root / "plots" / "results.md").read_text(encoding="utf-8")
+
+
+def test_metrics_are_flat_and_say_which_articles(scored):
+    assert json.loads((scored / "metrics" / "mini-bilstm-gpt-1.json").read_text()) == {
+        **{"rouge1": 60, "rouge2": 55.56, "rougeL": 60, "rougeLsum": 60, "opening_rouge1": 100, "length": 10},
+        # Distinct n-grams in the article: 6 of 7, 5 of 7, 4 of 7 and 3 of 7.
+        **{"copy_rate": 64.29, "copy_rate_1": 85.71, "repetition_rate": 0, "oov_rate": 0, "blank_rate": 0},
+        **{"loss": 3.142, "scored_on": "toy/test/20/ffffffff"},
+    }
+
+
+def test_the_score_stage_refuses_predictions_for_other_articles(root):
+    write_jsonl(root / "runs" / "lead3" / "predictions.jsonl", [{"id": "a0", "prediction": "x"}])
+    with pytest.raises(UserError, match=r"lead3.predictions.jsonl, line 2: not the articles"):
+        score.main(root / "evalset", root / "runs" / "lead3", root / "lead3.json")
+
+
+def test_run_names():
+    matrix = {"seed": [1, 2], "dataset": ["mini"], "encoder": ["bilstm"], "embedding": ["plain"]}
+    expected = ["mini-bilstm-plain-1", "mini-bilstm-plain-2", "mini-allennlp", "lead3"]
+    assert run_names(matrix, ["lead3"], ["allennlp"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "baselines", "shown"),
+    [({"dataset": ["mini"], "embedding": ["gpt"]}, [], 1), ({"seed": []}, ["lead3"], 0), ({"seed": []}, [], 0)],
+)
+def test_the_plot_stage_goes_by_the_matrix_and_writes_every_file(root, monkeypatch, changes, baselines, shown):
+    text = run_plot(root, monkeypatch, MATRIX | changes, baselines)
+    assert {path.name for path in (root / "plots").iterdir()} == FILES
+    assert "toy, test split, 20 of 30 articles" in text
+    assert ("mini-bilstm-gpt" in text, "lead3" in text, "small" in text) == (shown, bool(baselines), False)
+
+
+@pytest.mark.parametrize("name", ["predictions.jsonl", "scores.json", "system.json", "curve.csv"])
+def test_a_run_with_a_missing_file_is_named(root, monkeypatch, name):
+    (root / "runs" / "small-bilstm-gpt-2" / name).unlink()
+    with pytest.raises(UserError, match=f"run small-bilstm-gpt-2 has no {name}"):
+        run_plot(root, monkeypatch, MATRIX, [])
+
+
+def test_scores_of_other_articles_are_refused(root):
+    info = root / "evalset" / "info.json"
+    info.write_text(info.read_text().replace("ffff", "0000"))
+    with pytest.raises(UserError, match="run lead3 was scored on other articles"):
+        load(root, ["lead3"])
+
+
+def test_seeds_make_one_row_with_the_published_figure_beside_it(section):
+    published = "14.93 / 2.12 / 13.77†"
+    row = ["mini-bilstm-plain", "30.00 ± 14.14", "30.00 to 30.00", "22.22 ± 15.71", "30.00 ± 14.14", "10.0", "100.00"]
+    assert tables(section)[0].rows[0] == [*row, published]
+    assert tables(section)[1].rows[-1][:3] == ["references", "10.0", "100.0"]
+
+
+def test_each_variant_is_tested_against_its_twin_and_the_strongest_lead(section):
+    found = {(pair.variant.name, pair.other.name): pair.result for pair in section.comparisons}
+    assert {pair: round(result.difference) for pair, result in found.items()} == {
+        ("mini-bilstm-gpt", "mini-bilstm-plain"): 30,
+        ("small-bilstm-gpt", "small-bilstm-plain"): 0,
+        ("mini-bilstm-plain", "lead3"): -20,
+        ("mini-bilstm-gpt", "lead3"): 10,
+        ("small-bilstm-plain", "lead3"): 20,
+        ("small-bilstm-gpt", "lead3"): 20,
+    }
+    assert found["small-bilstm-gpt", "small-bilstm-plain"].p_value == 1
+    # No p lies below 1 in 10,001, and there are these six tests and that of the trend.
+    assert 7 / 10_001 <= found["mini-bilstm-gpt", "mini-bilstm-plain"].p_value < 0.01
+    row = next(record for record in records(section) if record["system"] == "mini-bilstm-gpt")
+    assert (row["rouge1_vs_plain"], row["published_rouge1"], row["published_same_data"]) == (30, 19.34, False)
+
+
+def test_findings_tell_the_gain_and_its_trend(section):
+    text = " ".join(findings(section))
+    assert "mini-bilstm-gpt beats plain (+30.00 ROUGE-1" in text
+    assert "small-bilstm-gpt shows no clear difference from plain" in text
+    assert "gains more with 3,000 training pairs than with 20,000 (+30.00" in text
+    assert "Length explains little" in text
+
+
+def test_findings_say_so_when_there_is_no_difference(scored):
+    told = findings(analyse([load(scored, ["small-bilstm-plain-1", "small-bilstm-gpt-1"])], "rouge1")[0])
+    assert told[0] == "The tests show no difference between pretrained and plain embeddings."
+    assert told[-1].startswith("One seed each")
+
+
+def test_findings_warn_of_length_blanks_and_seeds_that_disagree(root):
+    for name, length in {"plain-1": 0, "plain-2": 5, "gpt-1": 4, "gpt-2": 9}.items():
+        add_run(root, f"mini-bilstm-{name}", " ".join(WORDS[:length]))
+    text = " ".join(findings(analyse([load(root, list(HITS)[:4])], "rouge1")[0]))
+    assert "Length may explain the gain of mini-bilstm-gpt" in text
+    assert "summaries of mini-bilstm-plain are blank" in text
+    assert "Some seeds point the other way for mini-bilstm-gpt against mini-bilstm-plain" in text
+
+
+def test_experiments_are_compared_only_on_the_same_articles(scored):
+    first, second = study(scored)
+    (together,) = analyse([first, second], "rouge1")
+    assert len(together.against("experiment")) == 2
+    assert [row.title for row in together.of_kind("baseline")] == ["lead3", "markup"]
+    apart = analyse([first, replace(second, evalset=replace(second.evalset, fingerprint="other"))], "rouge1")
+    assert [section.against("experiment") for section in apart] == [[], []]
+    assert formats.markdown(apart).startswith(formats.APART)
+
+
+@pytest.mark.parametrize(
+    ("name", "recipe", "evalset", "expected"),
+    [
+        ("large-bilstm-plain", "thesis_large", ("cnndm", "en", "test", 9, 9), (35.89, True)),
+        ("large-bilstm-plain", "thesis", ("cnndm", "en", "test", 9, 9), None),
+        ("mini-bilstm-plain", "demo", ("cnndm", "en", "test", 9, 9), None),
+        ("mini-bilstm-elmo", "thesis", ("cnndm", "en", "test", 8, 9), (23.29, False)),
+        ("lead3", None, ("cnndm", "en", "validation", 9, 9), (40.34, False)),
+        ("lead3", None, ("swisstext", "de", "test", 9, 9), (20.66, True)),
+        ("large-attention-glove_mbert", "paper", ("dewiki", "de", "test", 9, 9), (38.48, False)),
+    ],
+)
+def test_published_figures(name, recipe, evalset, expected):
+    found = published(name, recipe, Evalset(*evalset, ""))
+    assert (found and (found.values["rouge1"], found.same_data)) == expected
+
+
+def test_marks():
+    document = "The mayor met Anna Berg on day 3 .\nThe well-known Mayor left the mayor ."
+    names = find_names([document, "He saw Smith .", "Then it rained ."])
+    assert names == {"anna", "berg", "smith"}
+    assert mark("the mayor met smith on 47 known days <unk> the mayor met", document, names) == [
+        ("the mayor met", "copied"),
+        ("smith", "invented"),
+        ("on", ""),
+        ("47", "invented"),
+        ("known", ""),
+        ("days", "new"),
+        ("<unk>", "unknown"),
+        ("the mayor met", "copied repeated"),
+    ]
+
+
+def test_each_embedding_has_a_colour_and_a_marker_of_its_own():
+    looks = style.looks(["mine", "plain", "bert", "glove_mbert", "glove", "glove_de", "minilm"])
+    assert len({look.color for look in looks.values()}) == len({look.marker for look in looks.values()}) == 7
+    assert looks["minilm"] == style.looks(["minilm"])["minilm"]
+
+
+def test_labels_stay_text_in_the_tables(report):
+    for name in ("results.csv", "curves.csv"):
+        firsts = {row[0].split(":")[0] for row in csv.reader(io.StringIO((report / name).read_text(encoding="utf-8")))}
+        assert {"'=1+1", LABELS[1]} <= firsts
+    latex = r"50\% \& \$x\_1\$ \$\textbackslash{}no\$ \textbar{} \textless{}b\textgreater{}: mini-bilstm-gpt & "
+    assert latex in (report / "results.tex").read_text(encoding="utf-8")
+    assert r"| 50% \& \$x_1\$ \$\\no\$ \| \<b>: mini-bilstm-gpt " in (report / "results.md").read_text(encoding="utf-8")
+
+
+def test_labels_stay_text_in_the_figures(scored):
+    with style.house_style():
+        figure = figures._rouge(analyse(study(scored), "rouge1"), {})
+        labels = figure.axes[0].get_yticklabels()
+    assert f"{LABELS[1]}: mini-bilstm-gpt" in [label.get_text() for label in labels]
+    assert not any(label.get_parse_math() for label in labels)
+
+
+def test_the_report_repeats_byte_for_byte_and_only_the_page_holds_articles(scored, report, tmp_path):
+    write_report(study(scored), ReportSettings(samples=2), tmp_path)
+    assert all((tmp_path / name).read_bytes() == (report / name).read_bytes() for name in FILES)
+    assert [name for name in FILES if b"confidential" in (report / name).read_bytes()] == ["report.html"]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_page_works_offline_in_a_browser(report):
+    from playwright.sync_api import sync_playwright
+
+    address, problems, requests = (report / "report.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        assert page.locator("caption").all_inner_texts() == [
+            *("Scores", "What the summaries are made of"),
+            *("Against plain", "Against lead3", "Against the first experiment"),
+        ]
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        assert (page.locator("details").count(), page.locator("script, b").count()) == (2, 0)
+        assert page.locator("details[open] dd").last.inner_text().strip() == SCRIPT
+        assert f"{LABELS[1]}: mini-bilstm-gpt" in page.locator("tbody th").all_inner_texts()
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [address])
