@@ -39,6 +39,7 @@ class HubModel(nn.Module):
         self.window = longest_input(model, self.tokenizer) - len(self.before) - len(self.after)
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
         self.model.config.use_cache = False
+        # The pooler would never get a gradient. ALBERT's cannot be taken out.
         if getattr(self.model, "pooler", None) is not None and model.config.model_type != "albert":
             self.model.pooler = None
         self.stack_name = _find_stack(self.model)
@@ -51,7 +52,7 @@ class HubModel(nn.Module):
         device = self.model.device
         longest = max(map(len, texts), default=0)
         rows = sorted(self._rows(texts, longest), key=lambda row: -len(row.ids)) if longest else []
-        # Padding is wasted work on a CPU, and makes the rounding of a text's vectors depend on its neighbours.
+        # Padding is wasted work on a CPU, unless it saves backward passes: each fills a whole table of embeddings.
         pad = device.type != "cpu" or torch.is_grad_enabled()
         words = torch.zeros(len(texts) * longest, self.spec.depth, self.spec.width, device=device)
         for batch in _batches(rows, PIECES_PER_BATCH.get(device.type, 2048), pad):
