@@ -179,7 +179,7 @@ def test_findings_tell_the_gain_and_its_trend(section):
 def test_findings_say_so_when_there_is_no_difference(scored):
     told = findings(analyse([load(scored, ["small-bilstm-plain-1", "small-bilstm-gpt-1"])], "rouge1")[0])
     assert told[0] == "The tests show no difference between pretrained and plain embeddings."
-    assert told[-1].startswith("One seed each")
+    assert told[-1].startswith("With one seed")
 
 
 def test_findings_warn_of_length_blanks_and_seeds_that_disagree(root):
@@ -232,6 +232,11 @@ def test_marks():
         ("<unk>", "unknown"),
         ("the mayor met", "copied repeated"),
     ]
+
+
+def test_a_cased_summary_shows_its_own_names_unless_it_is_in_title_case():
+    assert mark("He met Zork there", "he met us there", ())[1] == ("Zork", "invented")
+    assert mark("He Met Zork There", "he met us there", ())[1] == ("Zork", "new")
 
 
 def test_each_embedding_has_a_colour_and_a_marker_of_its_own():

@@ -93,17 +93,17 @@ def _seeds(section: Section) -> Iterator[str]:
         names = _listed([f"{pair.variant.title} against {pair.other.title}" for pair in doubtful])
         yield f"Some seeds point the other way for {names}, so that may be luck in training."
     if section.comparisons and any(len(variant.runs) == 1 for variant in section.of_kind("trained")):
-        yield "One seed each: the tests cover the choice of articles, not luck in training."
+        yield "With one seed, a test covers the choice of articles, not luck in training."
 
 
 def _tally(comparisons: list[Comparison]) -> str:
     verdicts = [verdict(comparison.result) for comparison in comparisons]
     outcomes = {1: "a higher score", -1: "a lower score", 0: "no clear difference"}
-    told = [f"{words} in {verdicts.count(sign)}" for sign, words in outcomes.items() if sign in verdicts]
-    if len(told) == 1:
+    first, *others = (f"{words} in {verdicts.count(sign)}" for sign, words in outcomes.items() if sign in verdicts)
+    if not others:
         count = {1: "the one comparison", 2: "both comparisons"}.get(len(verdicts), f"all {len(verdicts)} comparisons")
         return f"{outcomes[verdicts[0]]} in {count}"
-    return f"{_listed(told)} of {len(verdicts)} comparisons"
+    return _listed([f"{first} of {len(verdicts)} comparisons", *others])
 
 
 def _told(comparison: Comparison, other: str, measure: str) -> str:

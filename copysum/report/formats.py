@@ -54,7 +54,7 @@ def _markdown_table(table: Table) -> str:
 
 
 def latex(sections: Sequence[Section]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}"]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for section in sections:
         for table in tables(section):
             caption = " ".join([f"{table.title}: {section.evalset.describe()}.", *table.notes])
@@ -62,8 +62,9 @@ def latex(sections: Sequence[Section]) -> str:
                 " & ".join(c.translate(_LATEX) for c in row) + r" \\" for row in [table.header, *table.rows]
             )
             lines += ["", r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption.translate(_LATEX)}}}"]
+            lines.append(r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")  # only shrinks
             lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}", r"\toprule", header, r"\midrule"]
-            lines += [*rows, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+            lines += [*rows, r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

@@ -40,6 +40,7 @@ def mark(summary: str, document: str, names: Container[str]) -> list[tuple[str, 
         for found in kinds[start : start + SPAN]:
             found.update(kind for kind, among in (("copied", source_spans), ("repeated", seen)) if span in among)
         seen.add(span)
+    capitals = _capitals(summary)
     held = {*source, *(part for word in source for part in word.split("-"))}
     for index, word in enumerate(words):
         if word == UNKNOWN:
@@ -48,7 +49,14 @@ def mark(summary: str, document: str, names: Container[str]) -> list[tuple[str, 
             if index and word == words[index - 1]:
                 kinds[index].add("repeated")
             if not held.issuperset(word.split("-")) and word not in held:
-                factual = word in names or word in _NUMERALS or any(map(str.isdigit, word))
+                factual = word in names or word in capitals or word in _NUMERALS or any(map(str.isdigit, word))
                 kinds[index].add("invented" if factual else "new")
     spans = groupby(zip(written, kinds, strict=True), key=lambda pair: " ".join(sorted(pair[1])))
     return [(" ".join(word for word, _ in group), found) for found, group in spans]
+
+
+def _capitals(summary: str) -> set[str]:
+    """The words that a cased summary itself marks as names, unless it is in Title Case."""
+    inner = [word for sentence in summary.split("\n") for word in sentence.split()[1:] if word[0].isalpha()]
+    capitals = [word.lower() for word in inner if len(word) > 1 and word[0].isupper()]
+    return set(capitals) if len(capitals) <= len(inner) / 2 else set()

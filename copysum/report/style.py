@@ -31,7 +31,7 @@ _COLOURS = (
 _MARKERS = ("o", "D", "s", "^", "v", "P", "X", "<", ">", "p", "h")
 _USUAL_PLACE = {
     **{"plain": 0, "bert": 1, "glove": 2, "elmo": 3, "elmo_tuned": 4, "gpt": 5, "minilm": 6, "minilm_tuned": 7},
-    **{"glove_de": 2, "glove_mbert": 1, "mbert": 9},
+    **{"glove_de": 2, "mbert": 8, "glove_mbert": 9},
 }
 _RC: Any = {
     "text.parse_math": False,  # a `$` in a label is a dollar
@@ -66,7 +66,7 @@ Looks = dict[str, Look]
 
 
 def looks(embeddings: Iterable[str]) -> Looks:
-    """The catalogue's embeddings look the same in every report; any other takes the first free place."""
+    """The catalogue's embeddings keep their usual place from report to report; any other takes the first free one."""
     names = list(dict.fromkeys(embeddings))
     places: dict[str, int] = {}
     for name in sorted(names, key=lambda name: name not in _USUAL_PLACE):
