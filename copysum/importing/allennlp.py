@@ -94,8 +94,8 @@ def convert(config: AllenNLPConfig, archive: Archive) -> Converted:
     }
     if theirs.left:
         raise UserError(f"it has weights that our CopyNet has no place for, such as {next(iter(theirs.left))}")
-    fields = {"word_width": word_width, "target_width": target_width, "width": width}
-    fields |= {"attention": config.model.attention.type, "target_words": len(generated) - len(SPECIALS)}
+    sizes = {"word_width": word_width, "target_width": target_width, "width": width}
+    fields = {**sizes, "attention": config.model.attention.type, "target_words": len(generated) - len(SPECIALS)}
     return Converted(parse(ModelSettings, fields, "its sizes"), words[len(SPECIALS) :], ours)
 
 
