@@ -1,9 +1,8 @@
 """One form for a text, however it was saved, and optional repairs."""
 
 import re
-import unicodedata
 
-from copysum.text.sentences import INVISIBLE
+from copysum.text.characters import INVISIBLE, normalize
 
 _LINE_BREAKS = "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 # What a lossy export leaves of curly quotes, accents, dashes and no-break spaces. ftfy cannot undo these.
@@ -14,7 +13,7 @@ _REMAINS = [
     (re.compile(r"\?(?<=[A-Za-z]\?)(?=[a-z]+\b(?!=))"), ""),  # `J?ger` stays one word
     (re.compile(r'"\?(?<= "\?)(?=\w| )'), "- "),
     (re.compile(r'"\?(?=\w)'), '" '),
-    (re.compile(r"-(?<=[a-z\d]{2}[.,:]-)-*(?![\d-])"), " "),
+    (re.compile(r"-(?<=[a-z\d]{2}[.,:]-)-*(?![\d-]) ?"), " "),
 ]
 _BYLINE = re.compile(r" ([A-Z][a-z]+) (?:[A-Z]\.? )?(?:[ae]l-)?([A-Z][a-z]+(?:-[A-Z][a-z]+)?)$")
 _LEADS_TO_NAME = re.compile(
@@ -24,9 +23,8 @@ _LOWER_CASE_WORD = re.compile(r" [a-z]{4}")
 
 
 def clean(text: str) -> str:
-    """Composed accents, `\\n` between lines, no blank lines, and no space around a line."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+    """Normalized characters, `\\n` between lines, no blank lines, and no space around a line."""
+    text = normalize(text)
     if "\n" in text or any(character in text for character in _LINE_BREAKS):
         text = "\n".join(filter(None, map(str.strip, text.splitlines())))
     text = text.strip()

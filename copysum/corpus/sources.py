@@ -1,6 +1,7 @@
 """The files of a corpus: found in folders and archives, and named by format and split."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import re
@@ -39,6 +40,7 @@ _SPLITS: dict[str, Split] = {
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.I)
 _SIDE = re.compile(r"(?<![a-z])(?:(src|source|articles?|documents?)|tgt|target|trg|summary|summaries|titles?)(?![a-z])")
+_EXTENSION = re.compile(r"\.[a-z]+(\.tok|\.tokenized)?$")
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _KNOWN = "JSON Lines, JSON, CSV, TSV, Parquet, xlsx, .story, line-aligned .src and .tgt, or a MediaWiki dump"
 
@@ -94,7 +96,14 @@ def find_sources(path: Path, scratch: Path, split: Split | None = None) -> list[
     if split:
         sources = [replace(source, split=split) for source in sources]
     elif any(source.split for source in sources):
-        others += [source for source in sources if not source.split]
+        unsplit = [source for source in sources if not source.split]
+        if unsplit and not any(source.split == "train" for source in sources):
+            named = next(source for source in sources if source.split)
+            raise UserError(
+                f"{named.name} is named as a {named.split} split, but no file as train. "
+                f"Put `train` into the name of {unsplit[0].name}, or name one file as the corpus"
+            )
+        others += unsplit
         sources = [source for source in sources if source.split]
     _refuse_copies(sources)
     if others:
@@ -213,7 +222,7 @@ def _pair_aligned(found: list[Source]) -> tuple[list[Source], list[Source]]:
 def _refuse_copies(sources: list[Source]) -> None:
     seen: dict[str, Source] = {}
     for source in sources:
-        stem = f"{Path(source.name).parent}/{re.sub(r'[.][a-z]+$', '', source.plain_name)}"
+        stem = f"{Path(source.name).parent}/{_EXTENSION.sub('', source.plain_name)}"
         if (first := seen.setdefault(stem, source)) is not source:
             raise UserError(f"{first.name} and {source.name} look like one file saved twice. Keep one, or name one")
 
@@ -244,6 +253,6 @@ def _damage_explained(name: str) -> Iterator[None]:
     except NotImplementedError as error:
         raise UserError(f"{name}: {error}. Unpack it first") from None
     except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno:  # the disk's trouble, not the file's
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # the disk's trouble, not the file's
             raise
-        raise UserError(f"{name}: damaged or cut off ({error})") from None
+        raise UserError(f"{name}: damaged or cut off ({' '.join(str(error).split())})") from None

@@ -23,7 +23,7 @@ _NOT_PROSE |= {"syntaxhighlight", "source", "pre", "mapframe", "hiero", "templat
 _INLINE = {"lang": "2", "nowrap": "1", "polytonisch": "1", "kapitälchen": "1", "höhe": "1", "zahl": "1"}
 _LANGUAGE_TEMPLATE = re.compile(r"[a-z]{2,3}S|[Ll]ang-[a-z]+")
 # Figures that only the wiki can work out. A sentence would be wrong without them, so it goes as a whole.
-_COMPUTED = re.compile(r"#|(formatnum|FormatZahl|FormatDate|EWZ|EWD|Metadaten|CURRENT)", re.I)
+_COMPUTED = re.compile(r"#|(formatnum|Formnum|FormatZahl|FormatDate|FLdez|EWZ|EWD|Metadaten|CURRENT)", re.I)
 _HOLE = "\0"
 _SENTENCE_GAP = re.compile(r"(?<=[^\W\d]{3}[.!?]) (?=[A-ZÄÖÜ])")
 _LIST_LINE = ("*", "#", ":", ";", "|", "!", "{|", "----")

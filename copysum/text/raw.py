@@ -8,7 +8,8 @@ from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 from copysum.settings import Language
-from copysum.text.sentences import ABBREVIATIONS, INVISIBLE, STARTERS, TITLES
+from copysum.text.characters import INVISIBLE
+from copysum.text.sentences import ABBREVIATIONS, STARTERS, TITLES
 
 _PLAIN = {
     **dict.fromkeys(["``", "''", *"“”„‟«»"], '"'),

@@ -69,21 +69,19 @@ def _join(words: Sequence[str], language: Language) -> str:
         before, after = words[index - 1] if index else "", "".join(words[index + 1 : index + 2])
         left, right = bool(_JOINS_LEFT.fullmatch(word)), word in _JOINS_RIGHT
         if word in is_open:
-            possessive = word == "'" and not is_open[word] and before.endswith("s") and not _is_closed(words, index)
+            possessive = (
+                word == "'" and not is_open[word] and before.endswith("s") and words[index:].count("'") % 2 == 1
+            )
             left = is_open[word] or possessive or not after
             right = is_open[word] = not left
         elif word == "`":
             is_open["'"] = True
         elif word in _CURRENCIES:
             right = (after[:1].isdigit() and not before[-1:].isdigit()) or (word == "$" and after[:1].isdigit())
+        elif word == "." and before.endswith("."):  # an abbreviation's period also ends the sentence
+            continue
         elif word == "%":
             left = language == "en"
         text += ("" if glued or left else " ") + _QUOTES.get(word, word)
         glued = right
     return text
-
-
-def _is_closed(words: Sequence[str], index: int) -> bool:
-    """Whether a later `'` can only be the end of a quotation that this one opens."""
-    later = next((place for place in range(index + 1, len(words)) if words[place] == "'"), None)
-    return later is not None and not words[later - 1].endswith("s")

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from copysum.settings import Language
 
-INVISIBLE = "\u00ad\u200b\u2060\ufeff"  # soft hyphen, zero-width space, word joiner, byte-order mark
-
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -78,7 +76,7 @@ def _period_belongs_to_word(words: Sequence[str], index: int, language: Language
     if before.lower() in TITLES[language]:
         return True
     short = (len(before) == 1 and before.isalpha()) or (len(before) < 3 and before.isdigit())
-    return language == "de" and short and words[index + 1].capitalize() not in STARTERS["de"]
+    return language == "de" and short and words[index + 1] not in STARTERS["de"]
 
 
 def _closes(words: Sequence[str], start: int, index: int, in_quotes: bool) -> bool:

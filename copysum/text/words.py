@@ -1,9 +1,9 @@
 """Text as words and sentences: one space between words, and one sentence a line."""
 
 import re
-import unicodedata
 
 from copysum.settings import Language
+from copysum.text.characters import normalize
 from copysum.text.sentences import ABBREVIATIONS, split_tokenized
 
 _LOOSE_MARK = re.compile(r" (?:[,.!?;:)]|'s|n't)(?!\S)")
@@ -15,7 +15,7 @@ _ABBREVIATIONS = ABBREVIATIONS["en"] | ABBREVIATIONS["de"]
 
 def tokenize(text: str, language: Language, tokenized: bool | None = None) -> str:
     """Text that is `tokenized` already keeps its words, and only gains sentence breaks. None decides by its look."""
-    text = unicodedata.normalize("NFC", text)
+    text = normalize(text)
     if looks_tokenized(text) if tokenized is None else tokenized:
         sentences = [sentence for line in text.splitlines() for sentence in split_tokenized(line.split(), language)]
     else:

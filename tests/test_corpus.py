@@ -1,0 +1,144 @@
+from collections import Counter
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from copysum.corpus import tokenizing
+from copysum.corpus.build import build_corpus
+from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, SplitSettings
+from copysum.corpus.splits import SPLITS, document_key, draw_splits
+from copysum.corpus.subsets import choose, write_evalset, write_subset
+from copysum.corpus.tokenizing import tokenize_corpus
+from copysum.errors import UserError
+from copysum.files import read_json, read_jsonl, write_jsonl, write_text
+from copysum.text.words import tokenize
+
+DRAWN = ["validation", "test"]
+
+
+def pairs(numbers, document="Text {}, isn't it? It is.", summary="Ann's text ."):
+    return [{"id": str(n), "document": document.format(n), "summary": summary} for n in numbers]
+
+
+def build(folder, files, **settings):
+    for name, records in files.items():
+        write_jsonl(folder / "mine" / f"{name}.jsonl", records)
+    build_corpus("local", CorpusSettings(**settings), folder / "mine", folder / "downloads", folder / "corpus")
+    tokenize_corpus(folder / "corpus", folder / "tokenized")
+    return {split: list(read_jsonl(folder / "tokenized" / f"{split}.jsonl")) for split in SPLITS}
+
+
+def test_a_corpus_without_splits_is_split_by_seed():
+    first, again, other = (draw_splits(range(100), DRAWN, SplitSettings(seed=seed)) for seed in (1, 1, 2))
+    assert Counter(first) == Counter(other) == {"train": 80, "validation": 10, "test": 10}
+    assert first == again != other
+    assert draw_splits(range(99, -1, -1), DRAWN, SplitSettings()) == first[::-1]
+
+
+@given(st.lists(st.integers(0, 12), min_size=3), st.integers(0, 99))
+def test_duplicates_never_straddle_splits_and_no_split_is_empty(keys, seed):
+    assume(len(set(keys)) >= 3)
+    drawn = draw_splits(keys, DRAWN, SplitSettings(seed=seed))
+    assert len(set(zip(keys, drawn, strict=True))) == len(set(keys))
+    assert set(drawn) == set(SPLITS)
+
+
+def test_case_spacing_and_punctuation_make_no_new_document():
+    assert document_key("The Bär, again.") == document_key("the BÄR , again") != document_key("The Bar, again.")
+
+
+@pytest.mark.parametrize(
+    ("files", "sizes"),
+    [
+        ({"all": pairs(range(20))}, [16, 2, 2]),
+        ({"test": pairs(range(20))}, [16, 2, 2]),
+        ({"train": pairs(range(20)), "test": pairs(range(20, 25))}, [18, 2, 5]),
+        ({"train": pairs(range(20)), "dev": pairs(range(20, 25))}, [18, 5, 2]),
+    ],
+)
+def test_missing_splits_are_drawn(tmp_path, files, sizes):
+    corpus = build(tmp_path, files)
+    info = read_json(tmp_path / "tokenized" / "info.json")
+    assert [len(corpus[split]) for split in SPLITS] == [info[split] for split in SPLITS] == sizes
+    assert len({record["id"] for records in corpus.values() for record in records}) == sum(sizes)
+    assert len(list((tmp_path / "corpus").iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [({"all": pairs(range(2))}, "too small to split"), ({"dev": pairs([1]), "test": pairs([2])}, "none to train on")],
+)
+def test_an_unusable_corpus_leaves_nothing(tmp_path, files, message):
+    with pytest.raises(UserError, match=message):
+        build(tmp_path, files)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_story_without_an_article_is_left_out_of_training_but_kept_in_test(tmp_path, capsys):
+    for split in SPLITS:
+        write_text(tmp_path / "mine" / split / f"{split}-empty.story", "\n@highlight\n\nOnly this")
+        write_text(tmp_path / "mine" / split / f"{split}-whole.story", "An article.\n\n@highlight\n\nIts point")
+    corpus = build(tmp_path, {})
+    assert [record["id"] for record in corpus["train"]] == ["train-whole"]
+    assert [record["document"] for record in corpus["test"]] == ["", "An article ."]
+    info, shown = read_json(tmp_path / "corpus" / "info.json"), capsys.readouterr().err
+    assert (info["left_out"], info["also_in_train"]) == ({"no document": 2}, {"validation": 1, "test": 1})
+    assert "Left out, no document: 2" in shown
+    assert "test pair with no document: 1" in shown
+    assert "test documents that also stand in train: 1" in shown
+
+
+def test_raw_text_is_tokenized_as_a_single_text_is(tmp_path):
+    record = build(tmp_path, {"all": pairs(range(10))})["test"][0]
+    assert record["document"] == f"Text {record['id']} , is n't it ?\nIt is ."
+    assert record["document"] == tokenize(pairs([record["id"]])[0]["document"], "en")
+    assert record["summary"] == "Ann 's text ."
+
+
+def test_a_tokenized_corpus_keeps_its_words_unless_told_otherwise(tmp_path):
+    files = {"all": pairs(range(10), "`` a&b '' , no {} . it is .", "a . b .\nc .")}
+    record = build(tmp_path, files)["test"][0]
+    assert (record["document"], record["summary"]) == (f"`` a&b '' , no {record['id']} .\nit is .", "a . b .\nc .")
+    assert build(tmp_path, files, tokenized=False)["test"][0]["document"].startswith('" a & b "')
+
+
+def test_workers_give_the_same_corpus(tmp_path, monkeypatch):
+    files = {"all": pairs(range(700), "text {} . it is .", "a .")}
+    alone = build(tmp_path, files)
+    monkeypatch.setattr(tokenizing, "_WORTH_WORKERS", 1)
+    assert build(tmp_path, files) == alone
+
+
+@given(st.integers(1, 60), st.integers(1, 70), st.integers(0, 70), st.sampled_from(["sample", "head"]))
+def test_subsets_are_nested(total, size, more, pick):
+    assert len(choose(total, size, pick)) == min(size, total)
+    assert choose(total, size, pick) <= choose(total, size + more, pick) <= choose(total, "all", pick)
+
+
+def test_head_takes_the_first_and_sample_takes_from_everywhere():
+    assert choose(1000, 3, "head") == {0, 1, 2}
+    assert {index // 250 for index in choose(1000, 50, "sample")} == {0, 1, 2, 3}
+
+
+def test_a_subset_records_its_ids_and_says_when_the_corpus_is_smaller(tmp_path, capsys):
+    build(tmp_path, {"train": pairs(range(5)), "dev": pairs([5, 6]), "test": pairs([7])})
+    write_subset("mini", DatasetSettings(train=3, validation=500), "head", tmp_path / "tokenized", tmp_path / "mini")
+    assert read_json(tmp_path / "mini" / "ids.json") == {"train": ["0", "1", "2"], "validation": ["5", "6"]}
+    about = {"corpus": "local", "language": "en", "dataset": "mini", "pick": "head"}
+    assert read_json(tmp_path / "mini" / "info.json") == about | {"train": 3, "validation": 2}
+    assert "asks for 500 validation pairs, but the corpus has only 2" in capsys.readouterr().err
+
+
+def test_the_evalset_is_a_fixed_sample(tmp_path):
+    build(tmp_path, {"train": pairs([0]), "dev": pairs([1]), "test": pairs(range(2, 22))})
+
+    def info(**settings):
+        write_evalset(EvaluateSettings(**settings), tmp_path / "tokenized", tmp_path / "evalset")
+        return read_json(tmp_path / "evalset" / "info.json")
+
+    sample = info(split="test", size=5)
+    assert (sample["split"], sample["articles"], sample["of"]) == ("test", 5, 20)
+    assert info(split="test", size=5) == sample
+    assert info(split="test")["fingerprint"] != sample["fingerprint"]
+    assert (info()["split"], info()["articles"]) == ("validation", 1)
