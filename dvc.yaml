@@ -17,7 +17,7 @@ stages:
       copysum/settings.py, copysum/corpus/build.py, copysum/corpus/cleaning.py, copysum/corpus/decoding.py,
       copysum/corpus/mediawiki.py, copysum/corpus/pairs.py, copysum/corpus/parallel.py, copysum/corpus/plaintext.py,
       copysum/corpus/reading.py, copysum/corpus/records.py, copysum/corpus/settings.py, copysum/corpus/sources.py,
-      copysum/corpus/splits.py, copysum/corpus/tables.py, copysum/corpus/wikitext.py, copysum/text/sentences.py]
+      copysum/corpus/splits.py, copysum/corpus/tables.py, copysum/corpus/wikitext.py, copysum/text/characters.py]
     params: [corpus, 'corpora.${corpus}']
     outs: [data/corpus]
 
@@ -26,7 +26,8 @@ stages:
     deps: [data/corpus,
       stages/tokenize.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/settings.py, copysum/corpus/parallel.py, copysum/corpus/settings.py, copysum/corpus/splits.py,
-      copysum/corpus/tokenizing.py, copysum/text/raw.py, copysum/text/sentences.py, copysum/text/words.py]
+      copysum/corpus/tokenizing.py, copysum/text/characters.py, copysum/text/raw.py, copysum/text/sentences.py,
+      copysum/text/words.py]
     outs: [data/tokenized]
 
   vocab:
@@ -148,8 +149,8 @@ stages:
     deps: [data/evalset,
       stages/baseline.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/hardware.py,
       copysum/journal.py, copysum/linear.py, copysum/settings.py, copysum/baselines, copysum/embeddings/hub_files.py,
-      copysum/embeddings/pretrained.py, copysum/text/raw.py, copysum/text/readable.py, copysum/text/sentences.py,
-      copysum/text/words.py]
+      copysum/embeddings/pretrained.py, copysum/text/characters.py, copysum/text/raw.py, copysum/text/readable.py,
+      copysum/text/sentences.py, copysum/text/words.py]
     params: ['methods.${key}', precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 
@@ -160,7 +161,8 @@ stages:
   reference:
     matrix: &references {dataset: '${matrix.dataset}', toolkit: '${references}'}
     cmd: python -m stages.reference data/subsets/${item.dataset} data/vocabulary.json data/evalset data/runs/${key}
-    deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset, reference,
+    deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset, reference/allennlp-pins.txt,
+      reference/allennlp_copynet.py, reference/allennlp_run.py,
       stages/reference.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
       copysum/decoding/settings.py, copysum/model/settings.py, copysum/text/clipped.py, copysum/text/sentences.py,
       copysum/text/settings.py, copysum/text/vocabulary.py, copysum/training/settings.py]

@@ -54,11 +54,11 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
         workspace,
         "+studies.trial={about:Two,experiments:{short:['recipes.demo.decode.max_length=1'],long:[]}}",
     )
-    before = call(workspace, "git", "diff")
     call(workspace, "dvc", "exp", "save", "--name", "trial-long")  # as if from an earlier run of the study
+    before = call(workspace, "git", "diff", "HEAD")
     output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]")
 
-    assert call(workspace, "git", "diff") == before
+    assert call(workspace, "git", "diff", "HEAD") == before
     assert call(workspace, "git", "status", "--short").split() == ["M", "params.yaml", "??", "results/"]
     assert sorted(call(workspace, "dvc", "exp", "list", "--name-only").split()) == ["trial-long", "trial-short"]
     results = workspace / "results/trial"

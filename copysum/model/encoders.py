@@ -34,8 +34,11 @@ class SelfAttention(nn.Module):
     def __init__(self, input_width: int, settings: SelfAttentionSettings) -> None:
         super().__init__()
         self.width = settings.width
-        # Random and pretrained vectors differ a hundredfold in scale; the norm keeps both on a par with the positions.
-        self.input = nn.Sequential(FastLinear(input_width, self.width), nn.LayerNorm(self.width))
+        # Random and pretrained vectors differ a hundredfold in scale, which the norm evens out. It starts them well
+        # below the positions, as copying a phrase is learnt sooner from those.
+        norm = nn.LayerNorm(self.width)
+        nn.init.constant_(norm.weight, 0.15)
+        self.input = nn.Sequential(FastLinear(input_width, self.width), norm)
         self.layers = nn.ModuleList(_TransformerLayer(settings) for _ in range(settings.layers))
 
     def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
