@@ -18,6 +18,11 @@ def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return F.linear(inputs, weight, bias)
 
 
+def transposed_product(left: Tensor, right: Tensor) -> Tensor:
+    """`left.T @ right`, without a gradient. oneDNN needs a transposed copy of one, so it gets the narrower."""
+    return affine(left.T, right.T) if left.shape[1] <= right.shape[1] else affine(right.T, left.T).T
+
+
 class FastLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if _suits_onednn(input, self.weight):
@@ -45,7 +50,7 @@ class _Affine(torch.autograd.Function):
         rows = grad.reshape(-1, grad.shape[-1])
         return (
             affine(grad, weight.T) if for_inputs else None,
-            affine(rows.T, inputs.reshape(len(rows), -1).T) if for_weight else None,
+            transposed_product(rows, inputs.reshape(len(rows), -1)) if for_weight else None,
             rows.sum(0) if for_bias else None,
         )
 

@@ -27,8 +27,9 @@ def assert_same(fast, plain, leaves, tolerance=1e-4):
     torch.testing.assert_close(found, expected, atol=tolerance, rtol=tolerance)
 
 
-def test_fast_linear():
-    layer, (x,) = linear.FastLinear(5, 7), inputs((2, 3, 5))
+@pytest.mark.parametrize("outputs", [2, 7])
+def test_fast_linear(outputs):
+    layer, (x,) = linear.FastLinear(5, outputs), inputs((2, 3, 5))
     assert_same(layer(x), F.linear(x, layer.weight, layer.bias), [x, layer.weight, layer.bias])
 
 
@@ -61,10 +62,10 @@ def test_repeated_product_in_a_recurrence():
 
 
 @pytest.mark.parametrize("beams", [1, 3])
-def test_additive_scores(beams):
-    queries, keys, vector = leaves = inputs((5, beams, 4), (5, 6, 4), 4)
-    plain = torch.tanh(queries[:, :, None] + keys[:, None]) @ vector
-    assert_same(fast_paths.additive_scores(queries, keys, vector), plain, leaves)
+def test_additive_scorer_over_three_steps(beams):
+    queries, keys, vector = leaves = inputs((3, 5, beams, 4), (5, 6, 4), 4)
+    fast = torch.stack(list(map(fast_paths.additive_scorer(keys, vector), queries)))
+    assert_same(fast, torch.tanh(queries[..., None, :] + keys[:, None]) @ vector, leaves)
 
 
 def test_selective_reader():

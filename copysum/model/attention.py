@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from copysum.linear import FastLinear
-from copysum.model.fast_paths import additive_scores, repeated_product
+from copysum.model.fast_paths import additive_scorer, repeated_product
 
 Scorer = Callable[[Tensor], Tensor]
 
@@ -50,7 +50,8 @@ class AdditiveAttention(nn.Module):
         return self.key(states).float()
 
     def scorer(self, keys: Tensor, steps: int) -> Scorer:
-        return lambda state: additive_scores(self.query(state).float(), keys, self.output.weight[0])
+        score = additive_scorer(keys, self.output.weight[0])
+        return lambda state: score(self.query(state).float())
 
 
 class BilinearAttention(nn.Module):

@@ -130,7 +130,8 @@ class CopyNet(nn.Module):
         hidden, cell = self._advance(self._embed(previous), attentive_read, selective_read, state.hidden, state.cell)
 
         copy_scores = hidden @ memory.copy_keys.mT + memory.padding
-        probabilities = torch.cat([self.generation(hidden), copy_scores], -1).softmax(-1)
+        scores = torch.cat([self.generation(hidden), copy_scores], -1)
+        probabilities = torch.softmax(scores, -1, out=scores)
         # Each position hands its share to the id of the word that stands there.
         copied = probabilities[..., self.target_size :].clone()
         probabilities[..., self.target_size :] = 0

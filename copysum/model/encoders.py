@@ -80,7 +80,7 @@ class _TransformerLayer(nn.Module):
         super().__init__()
         width, inner = settings.width, settings.feedforward_width
         self.heads = settings.heads
-        self.query_key_value = FastLinear(width, 3 * settings.attention_width)
+        self.query, self.key, self.value = (FastLinear(width, settings.attention_width) for _ in range(3))
         self.output = FastLinear(settings.attention_width, width)
         self.attention_norm = nn.LayerNorm(width)
         self.feedforward = nn.Sequential(FastLinear(width, inner), nn.ReLU(), FastLinear(inner, width))
@@ -88,7 +88,7 @@ class _TransformerLayer(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        parts = self.query_key_value(states).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        parts = (part(states).unflatten(-1, (self.heads, -1)) for part in (self.query, self.key, self.value))
         query, key, value = (part.transpose(1, 2) for part in parts)  # (B, heads, S, head width)
         attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
         states = self.attention_norm(states + self.dropout(self.output(attended.transpose(1, 2).flatten(2))))

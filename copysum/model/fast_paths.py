@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from copysum.linear import affine
+from copysum.linear import affine, transposed_product
 
 # A piece of work of this many numbers stays in a CPU's cache between its passes.
 VOCABULARY_CHUNK = 2_000_000
@@ -52,7 +52,7 @@ class _GenerationTerms(torch.autograd.Function):
         grad_weight, grad_bias = torch.empty_like(weight), weight.new_empty(len(weight))
         for (chunk, part, exponentials), scale in zip(ctx.chunks, to_softmax * grad_total, strict=True):
             grad_states.addcmul_(scale[:, None], affine(exponentials, part.T))
-            grad_weight[chunk] = affine((scale[:, None] * states).to(part.dtype).T, exponentials.T).T
+            grad_weight[chunk] = transposed_product(exponentials, (scale[:, None] * states).to(part.dtype))
             grad_bias[chunk] = scale.to(part.dtype) @ exponentials
         ctx.chunks = None
         grad_weight.index_add_(0, words, grad_word[:, None] * states)
@@ -90,29 +90,54 @@ class _Slots(torch.autograd.Function):
         return torch.cat(ctx.seen, 1).to(grad.dtype).mT @ grad, None, None
 
 
-def additive_scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
-    """tanh(queries[:, :, None] + keys[:, None]) @ vector (B, K, S), without keeping the (B, K, S, H) in between."""
-    with torch.autocast(keys.device.type, enabled=False):
-        # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is the faster of the two.
-        return _SigmoidScores.apply(2 * queries, keys, 2 * vector) - vector.sum()
+def additive_scorer(keys: Tensor, vector: Tensor) -> Callable[[Tensor], Tensor]:
+    """The function queries -> tanh(queries[:, :, None] + keys[:, None]) @ vector, as (B, K, S).
+
+    The (B, K, S, H) in between is never kept, and all steps add their gradient of `keys` to one buffer.
+    """
+    slopes = torch.zeros_like(keys) if keys.requires_grad else None
+    anchor = _KeysGradient.apply(keys, vector.detach(), slopes)
+    constant = keys.detach()
+
+    def score(queries: Tensor) -> Tensor:
+        with torch.autocast(keys.device.type, enabled=False):
+            # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is the faster of the two.
+            return _SigmoidScores.apply(2 * queries, 2 * vector, anchor, constant, slopes) - vector.sum()
+
+    return score
+
+
+class _KeysGradient(torch.autograd.Function):
+    """Every step depends on its output, so its backward runs once they have all added to `slopes`."""
+
+    @staticmethod
+    def forward(ctx: Any, keys: Tensor, vector: Tensor, slopes: Tensor | None) -> Tensor:
+        ctx.vector, ctx.slopes = vector, slopes
+        return keys.new_zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return ctx.slopes * (4 * ctx.vector), None, None
 
 
 class _SigmoidScores(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
-        ctx.save_for_backward(queries, keys, vector)
+    def forward(ctx: Any, queries: Tensor, vector: Tensor, anchor: Tensor, keys: Tensor, slopes: Tensor) -> Tensor:
+        ctx.save_for_backward(queries, vector, keys)
+        ctx.slopes = slopes
         return torch.cat([hidden @ vector for _, hidden in _sigmoids(queries, keys)])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
-        queries, keys, vector = ctx.saved_tensors
-        grad_queries, grad_keys, grad_vector = torch.empty_like(queries), torch.empty_like(keys), 0 * vector
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        queries, vector, keys = ctx.saved_tensors
+        grad_queries, grad_vector = torch.empty_like(queries), torch.zeros_like(vector)
         for rows, hidden in _sigmoids(queries, keys):
             grad_vector += grad[rows].flatten() @ hidden.flatten(0, 2)
-            slope = hidden.addcmul_(hidden, hidden, value=-1).mul_(grad[rows, ..., None])
-            grad_queries[rows] = slope.sum(2) * vector
-            torch.mul(slope.sum(1) if slope.shape[1] > 1 else slope[:, 0], 2 * vector, out=grad_keys[rows])
-        return grad_queries, grad_keys, grad_vector
+            slope = hidden.addcmul_(hidden, hidden, value=-1)
+            grad_queries[rows] = (grad[rows, :, None] @ slope).squeeze(2)
+            for beam in range(slope.shape[1]):
+                ctx.slopes[rows].addcmul_(slope[:, beam], grad[rows, beam, :, None])
+        return grad_queries * vector, grad_vector, grad.new_zeros(()), None, None
 
 
 def _sigmoids(queries: Tensor, keys: Tensor) -> Iterator[tuple[slice, Tensor]]:
