@@ -81,8 +81,6 @@ def fetch(download: Download, folder: Path) -> Path:
     path = download.path(folder)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
-        for leftover in list(path.parent.rglob(".*.partial")):  # of a process that was killed
-            remove(leftover)
         if not path.exists():
             with _explained(download, path), atomic(path) as temporary:
                 (_get_wheel if download.pip else _get_address)(download, temporary)

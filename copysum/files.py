@@ -1,5 +1,6 @@
 """Atomic writes, hashes, and the JSON files that the stages hand to each other."""
 
+import glob
 import hashlib
 import json
 import os
@@ -19,6 +20,7 @@ Record = dict[str, Any]
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path at which to create a file or folder. It becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_leftovers(path)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield temporary
@@ -36,6 +38,17 @@ def atomic(path: Path) -> Iterator[Path]:
         raise
     finally:
         remove(temporary)
+
+
+def _remove_leftovers(path: Path) -> None:
+    """What killed processes had written of `path`."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        import psutil
+
+        writer = leftover.suffixes[-2][1:]
+        # In a container, a restarted process often gets the same number again.
+        if writer.isdigit() and (int(writer) == os.getpid() or not psutil.pid_exists(int(writer))):
+            remove(leftover)
 
 
 def remove(path: Path) -> None:

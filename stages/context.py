@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +17,8 @@ from copysum.files import fingerprint, remove, sha256
 from copysum.settings import UNSET, parse
 
 T = TypeVar("T")
+
+FINISHED = "finished"
 
 
 def run(main: Callable[..., None]) -> None:
@@ -56,7 +58,8 @@ def shared(name: str) -> Path:
 def resume_folder(*key: Any) -> Iterator[Path]:
     """A folder for unfinished work, found again by a rerun with the same `key` (values and files) and code.
 
-    It lies outside the stage's outputs, which DVC deletes before a run, and is removed once the work is done.
+    It lies outside the stage's outputs, which DVC deletes before a run. It outlives the stage, as `dvc` may be killed
+    before it has recorded the outputs; the next stage that asks for a folder removes it.
     """
     from filelock import FileLock, Timeout
 
@@ -72,8 +75,12 @@ def resume_folder(*key: Any) -> Iterator[Path]:
         lock.acquire()
     try:
         folder.mkdir(exist_ok=True)
+        (folder / FINISHED).unlink(missing_ok=True)
+        for marker in folder.parent.glob(f"*/{FINISHED}"):
+            with suppress(Timeout), FileLock(marker.parent.with_suffix(".lock"), blocking=False):
+                remove(marker.parent)
         yield folder
-        remove(folder)
+        (folder / FINISHED).touch()
     finally:
         lock.release()
 

@@ -173,7 +173,9 @@ def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, 
         baseline.main("gpt2", Path("in"), Path("resumed"))
     baseline.main("gpt2", Path("in"), Path("resumed"))
     assert len(seen) == 6 + 2
+    context.remove(context.shared("resume"))
     baseline.main("gpt2", Path("in"), Path("unbroken"))
+    assert len(seen) == 6 + 2 + 6
     resumed, unbroken = (list(read_jsonl(Path(name, "predictions.jsonl"))) for name in ("resumed", "unbroken"))
     assert resumed == unbroken
     assert [bool(record["prediction"]) for record in resumed] == [False] + [True] * 5

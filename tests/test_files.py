@@ -1,4 +1,5 @@
 import errno
+import os
 
 import pytest
 
@@ -6,6 +7,7 @@ from copysum.files import JsonLines, atomic, write_jsonl
 from copysum.journal import resume_in_chunks
 from copysum.text.clipped import Clipped
 from copysum.text.vocabulary import SPECIALS, Vocabulary
+from stages.context import resume_folder
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -15,6 +17,25 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path):
         temporary.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_a_write_removes_what_a_killed_writer_left_but_not_a_living_ones(tmp_path):
+    dead, living = (tmp_path / f".a[1].jsonl.{pid}.partial" for pid in (99_999_999, os.getppid()))
+    dead.mkdir(), living.touch()
+    write_jsonl(tmp_path / "a[1].jsonl", [])
+    assert (dead.exists(), living.exists()) == (False, True)
+
+
+def test_finished_work_is_kept_until_the_next_stage_and_unfinished_work_beyond(tmp_path, monkeypatch):
+    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
+    with pytest.raises(KeyboardInterrupt), resume_folder("interrupted") as unfinished:
+        raise KeyboardInterrupt
+    with resume_folder("train") as finished:
+        (finished / "checkpoint").touch()
+    with resume_folder("train") as again:  # as when dvc was killed before it recorded the outputs
+        assert (again / "checkpoint").exists()
+    with resume_folder("predict"):
+        assert (finished.exists(), unfinished.exists()) == (False, True)
 
 
 def test_records_are_found_by_index_and_clipped(tmp_path):

@@ -10,7 +10,7 @@ from copysum.decoding.prediction import predict
 from copysum.decoding.settings import DecodeSettings
 from copysum.embeddings.contextual import load_contextual
 from copysum.errors import UserError
-from copysum.files import read_json, write_json, write_jsonl
+from copysum.files import read_json, remove, write_json, write_jsonl
 from copysum.hardware import CPU
 from copysum.model.folder import load_model, save_model
 from copysum.text.vocabulary import END, Vocabulary
@@ -60,6 +60,7 @@ def run_stages(tiny_params, tmp_path, monkeypatch):
         (tmp_path / "params.yaml").write_bytes(tiny_params.read_bytes())
         edit(tmp_path, *overrides)
         context._params.cache_clear()
+        remove(tmp_path / "data/resume")
         table, manifest, out = tmp_path / "vectors.safetensors", tmp_path / "manifest.json", tmp_path / "model"
         vectors.main(embedding, vocabulary, table)
         embed.main(embedding, subset, manifest)

@@ -87,6 +87,7 @@ def test_killed_training_resumes_to_the_same_weights_unless_its_params_changed(w
     edit(workspace, "recipes.demo.train.learning_rate=0.03")
     assert "Resuming in epoch" in call(workspace, "dvc", "repro", stage)
     resumed = sha256(weights)
+    shutil.rmtree(workspace / "data/resume")
     unbroken = call(workspace, "dvc", "repro", "--single-item", "--force", stage)
     assert "Running stage" in unbroken
     assert "Resuming" not in unbroken
