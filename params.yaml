@@ -210,14 +210,12 @@ recipes:
       ban_unknown: false
       unknown_reads_source: true   # as AllenNLP: after UNK, the selective read matches every unknown source word
       batch_size: 32
-  thesis_large:                # the thesis on the full corpus: wider word vectors, more epochs
+  thesis_large:                # the thesis on the full corpus: wider word vectors, more epochs, else the defaults
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}
     model: {word_width: 128, target_width: 30, width: 512, attention: linear, dropout: 0}
-    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, epochs: 20, patience: null,
-      clip_value: 5, clip_norm: 2, rouge_sample: 100}
-    decode: {beam: 4, min_length: 0, max_length: 100, length_penalty: 0, block_ngrams: 0, ban_unknown: false,
-      unknown_reads_source: true, batch_size: 32}
+    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, epochs: 20}
+    decode: {beam: 4, max_length: 100, unknown_reads_source: true, batch_size: 32}
   paper:
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}

@@ -109,9 +109,12 @@ class Params(Settings):
 
 def read_yaml(text: bytes) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from None
+        return yaml.safe_load(text) or {}
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"params.yaml{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise UserError("params.yaml is not text in UTF-8") from None
 
 
 def parse_params(values: Any) -> Params:

@@ -65,3 +65,11 @@ def test_edits_without_effect_are_warned_of(edited):
     assert warnings("recipes.thesis.train.epochs=1") == ["recipes.thesis was changed, but the recipe in use is demo"]
     assert warnings("recipes.thesis.train.epochs=1", "recipe=thesis") == []
     assert "local.corpus is not read" in warnings("local.corpus=mine.csv")[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(b"", "missing key corpus"), (b"a:\n\tb: 1", "line 2: not valid YAML"), (b"a: \xe4", "UTF-8")]
+)
+def test_a_broken_file_is_named(text, message):
+    with pytest.raises(UserError, match=message):
+        parse_params(read_yaml(text))

@@ -29,7 +29,7 @@ class Progress:
 
 
 def save_checkpoint(path: Path, learner: Learner, best: Weights, progress: Progress) -> None:
-    tensors = {f"weights/{name}": tensor for name, tensor in learner.parameters.items()}
+    tensors: Weights = {f"weights/{name}": tensor for name, tensor in learner.parameters.items()}
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
     for index, state in learner.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
