@@ -1,5 +1,6 @@
 # A stage's deps name the library modules that it imports and no more (tests/test_stage_deps.py),
 # so that a change to a figure retrains nothing.
+# DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
   check:
     cmd: python -m stages.check data/checked
@@ -35,7 +36,7 @@ stages:
     deps: [data/tokenized,
       stages/vocab.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
       copysum/text/settings.py, copysum/text/vocabulary.py]
-    params: ['recipes.${recipe}.vocabulary']
+    params: ['recipes.${recipe}.vocabulary', 'recipes.${recipe}.vocabulary.size']
     outs: [data/vocabulary.json]
 
   vectors:
@@ -62,7 +63,7 @@ stages:
     deps: [data/tokenized,
       stages/evalset.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/settings.py, copysum/corpus/settings.py, copysum/corpus/splits.py, copysum/corpus/subsets.py]
-    params: [evaluate]
+    params: [evaluate, evaluate.size]
     outs: [data/evalset]
 
   embed:

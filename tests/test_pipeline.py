@@ -71,6 +71,13 @@ def test_editing_a_local_corpus_reruns_the_pipeline(workspace, tmp_path):
     assert read_json(workspace / "data/subsets/mini/info.json")["train"] == 49
 
 
+def test_a_new_size_is_not_restored_from_the_run_cache(workspace):
+    edit(workspace, "evaluate.size=5", "recipes.demo.vocabulary.size=2")
+    assert repro(workspace, "evalset", "vocab") == {"check", "evalset", "vocab"}
+    assert read_json(workspace / "data/evalset/info.json")["articles"] == 5
+    assert len(read_json(workspace / "data/vocabulary.json")["words"]) == 2
+
+
 def test_killed_training_resumes_to_the_same_weights_unless_its_params_changed(workspace):
     stage, weights = f"train@{RUN}", workspace / f"models/{RUN}/weights.safetensors"
     edit(workspace, "recipes.demo.train.epochs=12")

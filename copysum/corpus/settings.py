@@ -63,4 +63,4 @@ class DatasetSettings(Settings):
 
 class EvaluateSettings(Settings):
     split: Literal["validation", "test"] = "validation"
-    size: Size = "all"
+    size: Size

@@ -13,7 +13,7 @@ class ClipSettings(Settings):
 
 
 class VocabularySettings(Settings):
-    size: PositiveInt = 50_000
+    size: PositiveInt
     lowercase: bool | Literal["auto"] = "auto"
 
     def lowercases(self, language: Language) -> bool:
