@@ -134,7 +134,7 @@ def test_the_evalset_is_a_fixed_sample(tmp_path):
     build(tmp_path, {"train": pairs([0]), "dev": pairs([1]), "test": pairs(range(2, 22))})
 
     def info(**settings):
-        write_evalset(EvaluateSettings(**settings), tmp_path / "tokenized", tmp_path / "evalset")
+        write_evalset(EvaluateSettings(**{"size": "all"} | settings), tmp_path / "tokenized", tmp_path / "evalset")
         return read_json(tmp_path / "evalset" / "info.json")
 
     sample = info(split="test", size=5)
