@@ -1,5 +1,6 @@
 """Studies: named sets of overrides, run as DVC experiments and reported together under results/."""
 
+import os
 import shlex
 import shutil
 import tempfile
@@ -109,7 +110,9 @@ def keep_results(root: Path, name: str, plans: Sequence[Plan]) -> Path:
                 write_text(
                     out / plan.label / "metrics" / f"{run}.json", files.read_text(f"/metrics/{run}.json", "utf-8")
                 )
-            write_text(out / plan.label / "params.yaml", files.read_text("/params.yaml", "utf-8"))
+            # Paths inside the workspace become relative again, so that the params hold in another clone.
+            params = files.read_text("/params.yaml", "utf-8").replace(f"{root.resolve()}{os.sep}", "")
+            write_text(out / plan.label / "params.yaml", params)
             label = plan.label or name
             experiments.append(
                 Experiment.load(label, plan.params.recipe, plan.runs, fetched / "runs", fetched / "evalset")

@@ -55,14 +55,16 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
         "+studies.trial={about:Two,experiments:{short:['recipes.demo.decode.max_length=1'],long:[]}}",
     )
     call(workspace, "dvc", "exp", "save", "--name", "trial-long")  # as if from an earlier run of the study
+    (workspace / "data/mine").write_text("a 1 2\n")
     before = call(workspace, "git", "diff", "HEAD")
-    output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]")
+    output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]", "-S", "local.vectors=data/mine")
 
     assert call(workspace, "git", "diff", "HEAD") == before
     assert call(workspace, "git", "status", "--short").split() == ["M", "params.yaml", "??", "results/"]
     assert sorted(call(workspace, "dvc", "exp", "list", "--name-only").split()) == ["trial-long", "trial-short"]
     results = workspace / "results/trial"
     assert read_json(results / f"short/metrics/{RUN}.json")["length"] == 1
+    assert "vectors: data/mine" in (results / "long/params.yaml").read_text()
     assert (results / "long/metrics/first20.json").exists()
     assert all(label in (results / "results.md").read_text() for label in ("short", "long"))
 
