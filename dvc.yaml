@@ -92,13 +92,13 @@ stages:
       'data/embedded/${item.dataset}-${item.embedding}.json',
       stages/train.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/hardware.py, copysum/linear.py, copysum/settings.py, copysum/decoding/penalties.py,
-      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/settings.py,
-      copysum/embeddings/contextual.py, copysum/embeddings/elmo.py, copysum/embeddings/elmo_weights.py,
-      copysum/embeddings/hub.py, copysum/embeddings/hub_files.py, copysum/embeddings/mix.py,
-      copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py, copysum/embeddings/settings.py,
-      copysum/embeddings/store.py, copysum/evaluation/markup.py, copysum/evaluation/rouge.py,
-      copysum/evaluation/stemming.py, copysum/model, copysum/text/clipped.py, copysum/text/sentences.py,
-      copysum/text/settings.py, copysum/text/vocabulary.py, copysum/training]
+      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/selection.py,
+      copysum/decoding/settings.py, copysum/embeddings/contextual.py, copysum/embeddings/elmo.py,
+      copysum/embeddings/elmo_weights.py, copysum/embeddings/hub.py, copysum/embeddings/hub_files.py,
+      copysum/embeddings/mix.py, copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py,
+      copysum/embeddings/settings.py, copysum/embeddings/store.py, copysum/evaluation/markup.py,
+      copysum/evaluation/rouge.py, copysum/evaluation/stemming.py, copysum/model, copysum/text/clipped.py,
+      copysum/text/sentences.py, copysum/text/settings.py, copysum/text/vocabulary.py, copysum/training]
     params:
       - embeddings.${item.embedding}
       - recipes.${recipe}.clip
@@ -119,12 +119,12 @@ stages:
       data/evalset,
       stages/predict.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/hardware.py, copysum/journal.py, copysum/linear.py, copysum/settings.py, copysum/decoding/penalties.py,
-      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/settings.py,
-      copysum/embeddings/contextual.py, copysum/embeddings/elmo.py, copysum/embeddings/elmo_weights.py,
-      copysum/embeddings/hub.py, copysum/embeddings/hub_files.py, copysum/embeddings/mix.py,
-      copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py, copysum/embeddings/settings.py,
-      copysum/embeddings/store.py, copysum/model, copysum/text/clipped.py, copysum/text/sentences.py,
-      copysum/text/settings.py, copysum/text/vocabulary.py]
+      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/selection.py,
+      copysum/decoding/settings.py, copysum/embeddings/contextual.py, copysum/embeddings/elmo.py,
+      copysum/embeddings/elmo_weights.py, copysum/embeddings/hub.py, copysum/embeddings/hub_files.py,
+      copysum/embeddings/mix.py, copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py,
+      copysum/embeddings/settings.py, copysum/embeddings/store.py, copysum/model, copysum/text/clipped.py,
+      copysum/text/sentences.py, copysum/text/settings.py, copysum/text/vocabulary.py]
     params: ['recipes.${recipe}.decode', precision]
     outs:
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing

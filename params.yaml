@@ -181,6 +181,39 @@ recipes:
       block_ngrams: 2          # no n-gram of this size twice; 0 allows repeats
       ban_unknown: true
       batch_size: 64
+  tuned:                       # the most from a few thousand pairs, and the one for your own corpus: docs/tuned.md
+    clip: {source: 400, target: 200}
+    vocabulary: {size: 1000, lowercase: auto}
+    model:
+      word_width: 64
+      target_width: 30
+      width: 128
+      attention: bilinear
+      dropout: 0.2
+      phrase_bonus: true       # favours the source word that continues a copied phrase
+      tagger: true             # also learns which source words a summary takes
+      coverage_loss: 0         # the weight of a loss on copying a position again
+      self_attention: {width: 128, layers: 1, heads: 4, attention_width: 128, feedforward_width: 256, dropout: 0}
+    train:
+      optimizer: adam
+      learning_rate: 0.005
+      batch_size: 16
+      epochs: 12
+      patience: 2
+      clip_value: null
+      clip_norm: 2
+      average: true            # an epoch's model is the mean of its steps' weights
+      rouge_sample: 100
+    decode:
+      beam: 4
+      min_length: 110%         # of the training summaries' median length; a plain number counts words
+      max_length: 200%
+      select_words: 200%       # copy only from the tagger's best sentences, this many words of them
+      coverage_penalty: 2      # taken off the log-probability of copying a position again
+      length_penalty: 1
+      block_ngrams: 3
+      ban_unknown: true
+      batch_size: 64
   thesis:                      # the thesis on MINI, SMALL and BASE
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}
@@ -292,3 +325,7 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
     set: [corpus=swisstext, recipe=paper, evaluate.split=test, evaluate.size=all,
       'matrix.dataset=[large]', 'matrix.encoder=[attention]', 'matrix.embedding=[plain,glove_de,glove_mbert]',
       'baselines=[lead3,textrank]']
+  mini-tuned:
+    about: "Beat Lead-3 on CNN/DailyMail from 3,000 pairs"
+    set: [corpus=cnndm, recipe=tuned, evaluate.split=test, evaluate.size=all,
+      'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, Field, NonNegativeFloat, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, StringConstraints, model_validator
 
 from copysum.baselines.settings import Method
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, Pick
-from copysum.decoding.settings import DecodeSettings
+from copysum.decoding.settings import DecodeSettings, in_words
 from copysum.embeddings.settings import EmbeddingSettings
 from copysum.errors import UserError
 from copysum.model.settings import EncoderKind, ModelSettings
@@ -51,7 +51,14 @@ class Recipe(Settings):
     vocabulary: VocabularySettings
     model: ModelSettings
     train: TrainSettings
-    decode: DecodeSettings
+    # The median is not known yet, and with 100 a message about `120%` says 120.
+    decode: Annotated[DecodeSettings, BeforeValidator(lambda section: in_words(section, 100))]
+
+    @model_validator(mode="after")
+    def _selection_has_its_tagger(self) -> Self:
+        if self.decode.select_words and not self.model.tagger:
+            raise ValueError("decode.select_words needs model.tagger: set that to true, or select_words to 0")
+        return self
 
 
 class Study(Settings):

@@ -3,18 +3,20 @@
 from pathlib import Path
 
 from copysum.decoding.prediction import predict, summed_loss
-from copysum.decoding.settings import DecodeSettings
+from copysum.decoding.settings import DecodeSettings, in_words
 from copysum.files import JsonLines, Record, write_json, write_jsonl
 from copysum.hardware import Hardware
 from copysum.journal import resume_in_chunks
 from copysum.model.folder import CONFIG, DECODING, VOCABULARY, WEIGHTS, load_model, read_origin
-from stages.context import param, resume_folder, run, section, shared
+from copysum.settings import parse
+from stages.context import param, resume_folder, run, shared
 
 BATCHES_PER_CHUNK = 8
 
 
 def main(folder: Path, evalset: Path, out: Path) -> None:
-    settings = section(DecodeSettings, "recipes.{recipe}.decode")
+    origin = read_origin(folder)
+    settings = parse(DecodeSettings, in_words(param("recipes.{recipe}.decode"), origin["summary_words"]), "decode")
     hardware = Hardware.choose(param("precision"))
     model = load_model(folder).to(hardware.device)
     articles = JsonLines(evalset / "articles.jsonl")
@@ -34,7 +36,6 @@ def main(folder: Path, evalset: Path, out: Path) -> None:
         write_jsonl(out / "predictions.jsonl", records)
 
     loss, words = map(sum, zip(*(chunk["loss"] for chunk in chunks), strict=True))
-    origin = read_origin(folder)
     system = {"kind": "trained", "encoder": model.config.encoder, "loss": round(loss / max(words, 1), 4)}
     write_json(
         out / "system.json", system | {key: origin[key] for key in ("dataset", "embedding", "seed", "train_pairs")}

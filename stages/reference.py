@@ -4,35 +4,40 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from statistics import median
 
-from copysum.decoding.settings import DecodeSettings
+from copysum.decoding.settings import DecodeSettings, in_words
 from copysum.errors import UserError, note
 from copysum.files import JsonLines, Record, atomic, read_json, write_json, write_jsonl
 from copysum.model.settings import ModelSettings
-from copysum.settings import Language
+from copysum.settings import Language, parse
 from copysum.text.clipped import Clipped
 from copysum.text.sentences import split_tokenized
 from copysum.text.settings import ClipSettings
 from copysum.text.vocabulary import SPECIALS, Vocabulary
 from copysum.training.settings import TrainSettings
-from stages.context import resume_folder, run, section, shared
+from stages.context import param, resume_folder, run, section, shared
 
 ROOT = Path(__file__).resolve().parents[1]
 # In a text these are unknown words to us, and would be special tokens to AllenNLP.
 RESERVED = {"@@PADDING@@", "@@UNKNOWN@@", "@start@", "@end@", "@COPY@"}
+OURS_ALONE = {
+    "model": ["dropout", "phrase_bonus", "tagger", "coverage_loss"],
+    "train": ["average"],
+    "decode": ["ban_unknown", "coverage_penalty", "select_words"],
+}
 
 
 def main(subset: Path, vocabulary_file: Path, evalset: Path, out: Path) -> None:
     python = allennlp_python()
     clip = section(ClipSettings, "recipes.{recipe}.clip")
     model = section(ModelSettings, "recipes.{recipe}.model")
-    decode = section(DecodeSettings, "recipes.{recipe}.decode")
+    summary_words = median(map(len, Clipped(JsonLines(subset / "train.jsonl"), "summary", clip.target)))
+    decode = parse(DecodeSettings, in_words(param("recipes.{recipe}.decode"), summary_words), "decode")
     train = section(TrainSettings, "recipes.{recipe}.train")
     recipe = {"model": model.model_dump(), "train": train.model_dump(), "decode": decode.model_dump()}
-    if ignored := [
-        key for key, on in [("model.dropout", model.dropout), ("decode.ban_unknown", decode.ban_unknown)] if on
-    ]:
-        note(f"AllenNLP's CopyNet runs without {' and '.join(ignored)}.")
+    if ignored := [f"{part}.{key}" for part, keys in OURS_ALONE.items() for key in keys if recipe[part][key]]:
+        note(f"AllenNLP's CopyNet runs without {', '.join(ignored)}.")
 
     vocabulary, info = Vocabulary.load(vocabulary_file), read_json(subset / "info.json")
     words = [word for word in vocabulary.words[len(SPECIALS) :] if word not in RESERVED]

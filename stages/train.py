@@ -4,6 +4,7 @@ import sys
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import safetensors.torch
 import torch
@@ -61,6 +62,7 @@ def main(
         progress = train(learner, training, validation, seed, folder and folder / "checkpoint.safetensors", log)
         if distributed.is_first_on_machine():
             origin = {"corpus": info["corpus"], "dataset": info["dataset"], "train_pairs": len(training)}
+            origin["summary_words"] = median(length for _, length in training.lengths)
             save_model(model, out, origin | {"embedding": embedding, "seed": seed, "epoch": progress.best_epoch})
             write_curve(curve, progress.curve)
 

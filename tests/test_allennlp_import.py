@@ -64,7 +64,7 @@ def pickled(value):
 
 def stored_batch_loss(model):
     batch = Batch(*([text.split() for text in column] for column in zip(*STORED["batch"], strict=True)))
-    return model(batch).item() / len(batch.documents)
+    return model(batch).words.item() / len(batch.documents)
 
 
 def test_the_command_writes_a_model_that_summarizes_as_allennlp_did(tmp_path):

@@ -29,7 +29,7 @@ def stored(request):
 
 
 def mean_loss(model, batch):
-    return model(batch) / len(batch.documents)
+    return model(batch).words / len(batch.documents)
 
 
 def test_loss_is_allennlps(stored):

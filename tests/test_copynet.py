@@ -22,16 +22,17 @@ def stepwise_distributions(model, batch):
     return torch.cat(distributions, 1)
 
 
+@pytest.mark.parametrize("options", [False, True])
 @pytest.mark.parametrize("attention", ATTENTIONS)
 @pytest.mark.parametrize("encoder", ENCODERS)
-def test_training_and_search_give_one_distribution_that_sums_to_one(encoder, attention):
-    model = sharpen(toy_model(encoder, attention=attention), 2)
+def test_training_and_search_give_one_distribution_that_sums_to_one(encoder, attention, options):
+    model = sharpen(toy_model(encoder, attention=attention, phrase_bonus=options, tagger=options), 2)
     distributions = stepwise_distributions(model, RAGGED)
     torch.testing.assert_close(distributions.sum(-1), torch.ones(distributions.shape[:2]))
 
     targets = model.targets(RAGGED)
     stepwise_loss = -(distributions.gather(2, targets[..., None])[..., 0][targets > 0]).log().sum()
-    torch.testing.assert_close(model(RAGGED), stepwise_loss)
+    torch.testing.assert_close(model(RAGGED).words, stepwise_loss)
 
 
 def test_a_words_probability_is_its_generation_share_plus_its_positions():
@@ -40,15 +41,16 @@ def test_a_words_probability_is_its_generation_share_plus_its_positions():
         weight.detach().zero_()
     # All scores are 0, so each of 9 vocabulary entries and 4 positions has 1/13.
     batch = batch_of("a a Zork Zork -> a Zork b Blip")
-    found = model.network(model.sources(batch), model.targets(batch)).exp()
+    found = model.network(model.sources(batch), model.targets(batch))[0].exp()
     torch.testing.assert_close(found, torch.tensor([[3, 2, 1, 1, 1]]) / 13)
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_a_pairs_loss_does_not_depend_on_its_neighbour(encoder):
-    model = sharpen(toy_model(encoder))
+    model = sharpen(toy_model(encoder, phrase_bonus=True, tagger=True, coverage_loss=1))
     short, long = "a Zork -> Zork", "b c Quux d a b c -> Quux d a b"
-    torch.testing.assert_close(model(batch_of(short, long)), model(batch_of(short)) + model(batch_of(long)))
+    together, *apart = (torch.stack(model(batch_of(*pairs))) for pairs in ([short, long], [short], [long]))
+    torch.testing.assert_close(together, sum(apart))
 
 
 def test_each_article_copies_only_its_own_unknown_words():
@@ -62,7 +64,7 @@ def test_each_article_copies_only_its_own_unknown_words():
 def test_a_word_in_neither_vocabulary_nor_source_trains_unk():
     model, batch = toy_model(), batch_of("a Zork -> Blip")
     assert model.targets(batch).tolist() == [[UNK, END]]
-    assert math.isfinite(model(batch).item())
+    assert math.isfinite(model(batch).words.item())
 
 
 def test_text_that_spells_a_special_token_is_an_ordinary_unknown_word():

@@ -18,9 +18,12 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA d
 @pytest.mark.parametrize("attention", ATTENTIONS)
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_the_gpu_computes_what_the_cpu_does(encoder, attention):
-    cpu, gpu = (sharpen(toy_model(encoder, attention=attention), 2).to(device) for device in ("cpu", "cuda"))
+    network = {"attention": attention, "phrase_bonus": True, "tagger": True, "coverage_loss": 1}
+    cpu, gpu = (sharpen(toy_model(encoder, **network), 2).to(device) for device in ("cpu", "cuda"))
     with torch.backends.cudnn.flags(enabled=False):  # cuDNN's LSTM rounds to TF32 and has no backward in eval mode
-        found, expected = ([loss := m(RAGGED), *torch.autograd.grad(loss, list(m.parameters()))] for m in (gpu, cpu))
+        found, expected = (
+            [loss := sum(model(RAGGED)), *torch.autograd.grad(loss, list(model.parameters()))] for model in (gpu, cpu)
+        )
         torch.testing.assert_close(found, expected, check_device=False, atol=1e-3, rtol=1e-3)
         beams = [[text for text, _ in search(model, "a Zork b", max_length=8)[0]] for model in (gpu, cpu)]
     assert beams[0] == beams[1]

@@ -36,7 +36,7 @@ def test_a_wide_beam_equals_exhaustive_search(length_penalty, min_length):
     ended = [[*words, END] for length in range(min_length, 3) for words in product(ids, repeat=length)]
     candidates = ended + [list(words) for words in product(ids, repeat=3)]
     targets = torch.tensor([words + [PAD] * (3 - len(words)) for words in candidates])
-    totals = model.network(Sources(*(part.expand(len(targets), -1) for part in sources[:2])), targets).sum(1)
+    totals = model.network(Sources(*(part.expand(len(targets), -1) for part in sources[:2])), targets)[0].sum(1)
     order = (totals / (targets != PAD).sum(1) ** length_penalty).argsort(descending=True).tolist()
 
     settings = DecodeSettings(

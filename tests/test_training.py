@@ -69,7 +69,8 @@ def test_a_model_learns_to_copy_names_that_it_has_never_seen():
 def test_an_adagrad_step_clamps_then_rescales_the_gradient_of_the_loss_per_article():
     model, batch = toy_model(), batch_of("a b -> b b b b", "c Zork -> Zork")
     before = torch.cat([weight.detach().flatten() for weight in model.parameters()])
-    gradient = torch.cat([part.flatten() for part in torch.autograd.grad(model(batch) / 2, list(model.parameters()))])
+    loss = model(batch).words / 2
+    gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, list(model.parameters()))])
     clamped = gradient.clamp(-0.2, 0.2)
     assert gradient.abs().max() > 0.2
     assert clamped.norm() > 0.5
@@ -106,14 +107,31 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_best_epoch(capsys):
         fit(toy_model(), learner=failing_after(1, spoil))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "adagrad"])
+def test_averaging_keeps_and_validates_the_mean_of_an_epochs_weights_and_trains_on_from_the_last():
+    seen = []
+
+    class Watched(Learner):
+        def step(self, *arguments):
+            loss = super().step(*arguments)
+            seen.append(self.model.network.copying.weight.detach().clone())
+            return loss
+
+    fit(toy_model(), learner=Watched, epochs=2)
+    second_epoch, model = torch.stack(seen[5:]), toy_model()
+    progress = fit(model, epochs=2, average=True)
+    torch.testing.assert_close(model.network.copying.weight, second_epoch.mean(0))
+    loss, words = summed_loss(model, model.examples(toy_records(9, seed=1), CPU), range(9), 8, CPU)
+    assert loss / words == pytest.approx(progress.curve[1]["validation_loss"])
+
+
+@pytest.mark.parametrize("settings", [{"optimizer": "adagrad"}, {"optimizer": "adam", "average": True}])
 @pytest.mark.parametrize("steps", [2, 5, 12])
-def test_a_resumed_run_equals_the_unbroken_one(tmp_path, monkeypatch, capsys, optimizer, steps):
+def test_a_resumed_run_equals_the_unbroken_one(tmp_path, monkeypatch, capsys, settings, steps):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
     path, unbroken, resumed = tmp_path / "checkpoint", toy_model(dropout=0.2), toy_model(dropout=0.2)
     with pytest.raises(KeyboardInterrupt):
-        fit(toy_model(dropout=0.2), path, learner=failing_after(steps, interrupt), optimizer=optimizer)
-    assert fit(resumed, path, optimizer=optimizer) == fit(unbroken, optimizer=optimizer)
+        fit(toy_model(dropout=0.2), path, learner=failing_after(steps, interrupt), **settings)
+    assert fit(resumed, path, **settings) == fit(unbroken, **settings)
     assert f"Resuming in epoch {steps // 5 + 1}, after {steps % 5} batches" in capsys.readouterr().err
     assert same_weights(resumed, unbroken)
 

@@ -42,7 +42,7 @@ def summed_loss(model: Model, examples: Examples, indices: Sequence[int], size: 
         with explain_out_of_memory("lower the batch size"):
             batch = examples.batch(group)
             with hardware.autocast():
-                loss += model(batch).item()
+                loss += model(batch).words.item()
         words += batch.target_words
     return [loss, words]
 

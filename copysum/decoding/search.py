@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from copysum.decoding.penalties import forbid, rank
+from copysum.decoding.selection import select
 from copysum.decoding.settings import DecodeSettings
 from copysum.model.copynet import CopyNet, DecoderState, Memory, Sources
 from copysum.text.vocabulary import END, START
@@ -31,6 +32,8 @@ class _Beams(NamedTuple):
 def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) -> list[list[Hypothesis]]:
     """Every beam of every article, the best first."""
     memory, state = network.encode(sources)
+    if settings.select_words:
+        memory = select(network, sources, memory, settings.select_words)
     articles = torch.arange(len(sources.ids), device=sources.ids.device)
     previous = torch.full_like(articles, START)[:, None]
     zeros = torch.zeros_like(previous, dtype=torch.float32)
@@ -38,7 +41,9 @@ def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) ->
     results: dict[int, list[Hypothesis]] = {}
 
     for step in range(1, settings.max_length + 1):
-        probabilities, state = network.step(previous, state, memory, settings.unknown_reads_source)
+        probabilities, state = network.step(
+            previous, state, memory, settings.unknown_reads_source, settings.coverage_penalty
+        )
         forbid(probabilities, beams.words, settings)
         beams, parents = _extend(beams, probabilities, settings)
         state = DecoderState(*(part.take_along_dim(parents[..., None], 1) for part in state))

@@ -1,6 +1,7 @@
 """How summaries are searched for. The defaults are plain beam search."""
 
-from typing import Self
+import re
+from typing import Any, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -12,6 +13,8 @@ class DecodeSettings(Settings):
     min_length: NonNegativeInt = 0
     max_length: PositiveInt = 100
     length_penalty: NonNegativeFloat = 0
+    coverage_penalty: NonNegativeFloat = 0
+    select_words: NonNegativeInt = 0
     block_ngrams: NonNegativeInt = 0
     ban_unknown: bool = False
     unknown_reads_source: bool = False
@@ -28,3 +31,23 @@ class SavedDecoding(DecodeSettings):
     """A model folder's decoding.json: all it takes to write the predict stage's words again."""
 
     precision: Precision = "auto"
+
+
+def in_words(section: Any, median: float) -> Any:
+    """A recipe's `decode` section with each length such as `120%` taken of the training summaries' `median`."""
+    if not isinstance(section, dict):
+        return section
+    shares = {
+        key: round(float(found[1]) * median / 100)
+        for key in ("min_length", "max_length", "select_words")
+        if (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(section.get(key))))
+    }
+    if "max_length" in shares:
+        shares["max_length"] = max(1, shares["max_length"])
+    words = section | shares
+    # Where one limit is a share and the other a number of words, the number holds.
+    low, high = (words.get(key, DecodeSettings.model_fields[key].default) for key in ("min_length", "max_length"))
+    relative = shares.keys() & {"min_length", "max_length"}
+    if len(relative) == 1 and isinstance(low, int) and isinstance(high, int) and low > high:
+        words[relative.pop()] = high if "min_length" in shares else low
+    return words

@@ -1,4 +1,4 @@
-"""CopyNet (Gu et al. 2016), as AllenNLP computes it.
+"""CopyNet (Gu et al. 2016), as AllenNLP computes it, and options that go beyond it (docs/tuned.md).
 
 Axes: B articles, S source words, T target words, K beams (1 in training), H the decoder's width, V the words
 that the decoder can generate.
@@ -18,7 +18,9 @@ from copysum.linear import FastLinear
 from copysum.model.attention import ATTENTION
 from copysum.model.encoders import build_encoder
 from copysum.model.fast_paths import generation_terms, repeated_product, selective_reader
+from copysum.model.history import all_phrases, copied_again, extend_phrases
 from copysum.model.settings import EncoderKind, ModelSettings
+from copysum.model.tagger import Tagger, taken
 from copysum.text.vocabulary import COPY, PAD, SPECIALS, START, UNK
 
 
@@ -26,6 +28,7 @@ class Sources(NamedTuple):
     ids: Tensor  # (B, S) in the vocabulary, padded with PAD
     output_ids: Tensor  # (B, S)
     contextual: Tensor | None = None  # (B, S, layers, width)
+    cues: Tensor | None = None  # (B, S, 4) for the tagger
 
 
 class Memory(NamedTuple):
@@ -42,6 +45,9 @@ class DecoderState(NamedTuple):
     hidden: Tensor  # (B, K, H)
     cell: Tensor  # (B, K, H)
     copy_scores: Tensor  # (B, K, S)
+    # These two are zeros (B, K, 1) where they are not in use.
+    phrases: Tensor  # (B, K, S), see `extend_phrases`
+    coverage: Tensor  # (B, K, S): each word written so far, shared among the positions that hold it
 
 
 class CopyNet(nn.Module):
@@ -66,9 +72,17 @@ class CopyNet(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         nn.init.xavier_uniform_(self.source_embedding.weight)
         nn.init.xavier_uniform_(self.target_embedding.weight)
+        self.tagger = Tagger(settings.word_width, width) if settings.tagger else None
+        self.phrase_bonus = nn.Linear(width, 1) if settings.phrase_bonus else None
+        if self.phrase_bonus:
+            nn.init.constant_(self.phrase_bonus.bias, 1.5)  # it copies phrases from the start, and learns when not to
+        self.coverage_loss = settings.coverage_loss
 
-    def forward(self, sources: Sources, targets: Tensor) -> Tensor:
-        """The log-probability (B, T) of each target word, and 0 at padding. `targets` are output ids ending in END."""
+    def forward(self, sources: Sources, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability (B, T) of each target word, 0 at padding, and the sum of the other losses.
+
+        `targets` are output ids ending in END.
+        """
         steps = targets.shape[1]
         real = targets != PAD
         memory, state = self.encode(sources)
@@ -88,6 +102,8 @@ class CopyNet(nn.Module):
         # Nothing in the loop needs the scores, so they are computed for all steps at once, and for real words only.
         output = self.dropout(torch.cat(outputs, 1))
         copy_scores = (output @ memory.copy_keys.mT + memory.padding)[real]
+        if self.phrase_bonus:
+            copy_scores = copy_scores + self.phrase_bonus(output[real]) * all_phrases(matches)[real]
         words = targets[real]
         copy_only = words >= self.target_size
         generation_total, generation_score = generation_terms(
@@ -100,12 +116,24 @@ class CopyNet(nn.Module):
             ],
             dim=1,
         )
-        log_probabilities = ways_to_write_the_word.logsumexp(1) - generation_total.logaddexp(copy_scores.logsumexp(1))
-        return log_probabilities.new_zeros(targets.shape).masked_scatter(real, log_probabilities)
+        total = generation_total.logaddexp(copy_scores.logsumexp(1))
+        log_probabilities = ways_to_write_the_word.logsumexp(1) - total
+
+        other_losses = total.new_zeros(())
+        if self.coverage_loss:
+            copied = total.new_zeros(matches.shape).index_put([real], (copy_scores - total[:, None]).exp())
+            other_losses += self.coverage_loss * copied_again(copied)
+        if self.tagger:
+            read_words = sources.ids != PAD
+            log_odds, tags = self.tagger(memory.states)[read_words], taken(matches)[read_words]
+            other_losses += F.binary_cross_entropy_with_logits(log_odds, tags.float(), reduction="sum")
+        return total.new_zeros(targets.shape).masked_scatter(real, log_probabilities), other_losses
 
     def encode(self, sources: Sources) -> tuple[Memory, DecoderState]:
         mask = sources.ids != PAD
         words = self.source_embedding(sources.ids)
+        if self.tagger and sources.cues is not None:
+            words = words + self.tagger.embed(sources.cues)
         if sources.contextual is not None:
             words = torch.cat([words, self.mix(sources.contextual.float())], -1)
         states, final = self.encoder(self.dropout(words), mask)
@@ -114,13 +142,22 @@ class CopyNet(nn.Module):
         padding = torch.where(mask, 0.0, -torch.inf)[:, None]
         memory = Memory(states, self.attention.keys(states), copy_keys, sources.output_ids[:, None], padding)
         hidden = final[:, None].float()
-        return memory, DecoderState(hidden, torch.zeros_like(hidden), padding)
+        nothing = torch.zeros_like(padding[..., :1])
+        return memory, DecoderState(hidden, torch.zeros_like(hidden), padding, nothing, nothing)
 
     @torch.no_grad()
     def step(
-        self, previous: Tensor, state: DecoderState, memory: Memory, unknown_reads_source: bool = False
+        self,
+        previous: Tensor,
+        state: DecoderState,
+        memory: Memory,
+        unknown_reads_source: bool = False,
+        coverage_penalty: float = 0,
     ) -> tuple[Tensor, DecoderState]:
-        """Given the `previous` output ids (B, K), the probability of each output id (B, K, V + S) and the new state."""
+        """Given the `previous` output ids (B, K), the probability of each output id (B, K, V + S) and the new state.
+
+        What `coverage_penalty` takes from the positions that were copied before goes to no other word.
+        """
         matches = previous[..., None] == memory.output_ids
         if unknown_reads_source:
             matches |= (previous[..., None] == UNK) & (memory.output_ids >= self.target_size)
@@ -130,13 +167,21 @@ class CopyNet(nn.Module):
         hidden, cell = self._advance(self._embed(previous), attentive_read, selective_read, state.hidden, state.cell)
 
         copy_scores = hidden @ memory.copy_keys.mT + memory.padding
-        scores = torch.cat([self.generation(hidden), copy_scores], -1)
+        phrases, with_bonus = state.phrases, copy_scores
+        if self.phrase_bonus:
+            phrases = extend_phrases(phrases, matches)
+            with_bonus = copy_scores + self.phrase_bonus(hidden) * phrases
+        scores = torch.cat([self.generation(hidden), with_bonus], -1)
         probabilities = torch.softmax(scores, -1, out=scores)
         # Each position hands its share to the id of the word that stands there.
         copied = probabilities[..., self.target_size :].clone()
+        coverage = state.coverage
+        if coverage_penalty:
+            coverage = coverage + selection
+            copied *= (-coverage_penalty * coverage.clamp(max=1)).exp()
         probabilities[..., self.target_size :] = 0
         probabilities.scatter_add_(-1, memory.output_ids.expand_as(copied), copied)
-        return probabilities, DecoderState(hidden, cell, copy_scores)
+        return probabilities, DecoderState(hidden, cell, copy_scores, phrases, coverage)
 
     def _embed(self, output_ids: Tensor) -> Tensor:
         return self.target_embedding(output_ids.masked_fill(output_ids >= self.target_size, COPY))

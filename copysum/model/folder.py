@@ -16,7 +16,7 @@ CONFIG, VOCABULARY, WEIGHTS, DECODING = "config.json", "vocabulary.json", "weigh
 
 
 def save_model(model: Model, folder: Path, origin: Record) -> None:
-    """`origin` tells readers where the model came from; loading does not use it."""
+    """`origin` tells where the model came from; loading does not use it."""
     # The config goes first and comes back last, so that a folder with a config is whole.
     (folder / CONFIG).unlink(missing_ok=True)
     with atomic(folder / WEIGHTS) as temporary:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,7 @@ from copysum.hardware import Hardware
 from copysum.model.copynet import CopyNet, Sources
 from copysum.model.examples import Batch, Examples
 from copysum.model.settings import EncoderKind, ModelSettings
+from copysum.model.tagger import cues
 from copysum.settings import Language, Settings
 from copysum.text.clipped import Clipped
 from copysum.text.settings import ClipSettings
@@ -29,6 +31,11 @@ class ModelConfig(Settings):
     network: ModelSettings = ModelSettings()
     contextual: ContextualSpec | None = None
     fine_tuned: bool = False
+
+
+class Loss(NamedTuple):
+    words: Tensor  # the summaries' negative log-likelihood
+    other: Tensor  # the tagger's and the coverage loss, which training adds and the curves leave out
 
 
 class Model(nn.Module):
@@ -54,17 +61,21 @@ class Model(nn.Module):
         texts = Clipped(records, "document", clip.source)
         return Examples(records, clip, frozen_vectors(spec, self._frozen_model, texts, store, budget_gb, hardware))
 
-    def forward(self, batch: Batch) -> Tensor:
-        """The negative log-likelihood of the batch's summaries, summed over words."""
-        return -self.network(self.sources(batch), self.targets(batch)).sum()
+    def forward(self, batch: Batch) -> Loss:
+        """The batch's losses, summed over its words."""
+        log_probabilities, other = self.network(self.sources(batch), self.targets(batch))
+        return Loss(-log_probabilities.sum(), other)
 
     def sources(self, batch: Batch) -> Sources:
         known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
         ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
         output_ids = self._pad([self._output_ids(words, words) for words in documents])
+        sources = Sources(ids, output_ids)
+        if self.network.tagger:
+            sources = sources._replace(cues=self._pad([cues(words, self.config.language) for words in documents]))
         if self.contextual and self.config.fine_tuned:
-            return Sources(ids, output_ids, self.contextual(batch.documents))
-        return Sources(ids, output_ids, None if batch.frozen is None else batch.frozen.to(ids.device))
+            return sources._replace(contextual=self.contextual(batch.documents))
+        return sources._replace(contextual=None if batch.frozen is None else batch.frozen.to(ids.device))
 
     def targets(self, batch: Batch) -> Tensor:
         fold, pairs = self.vocabulary.fold, zip(batch.documents, batch.summaries, strict=True)
@@ -79,6 +90,6 @@ class Model(nn.Module):
         copyable = {word: size + position for position, word in reversed(list(enumerate(document)))}
         return [known[word] if known.get(word, size) < size else copyable.get(word, UNK) for word in words]
 
-    def _pad(self, rows: list[list[int]]) -> Tensor:
+    def _pad(self, rows: Sequence[Sequence[int | tuple[int, ...]]]) -> Tensor:
         padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
         return padded.to(self.network.generation.weight.device)

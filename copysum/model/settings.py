@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from copysum.settings import Settings
 
@@ -34,4 +34,7 @@ class ModelSettings(Settings):
     width: Width = 512
     attention: AttentionKind = "linear"
     dropout: Dropout = 0
+    phrase_bonus: bool = False
+    tagger: bool = False
+    coverage_loss: NonNegativeFloat = 0
     self_attention: SelfAttentionSettings = SelfAttentionSettings()

@@ -31,6 +31,7 @@ class Progress:
 def save_checkpoint(path: Path, learner: Learner, best: Weights, progress: Progress) -> None:
     tensors: Weights = {f"weights/{name}": tensor for name, tensor in learner.parameters.items()}
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
+    tensors |= {f"mean/{name}": tensor for name, tensor in learner.mean.items()}
     for index, state in learner.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
     with atomic(path) as temporary:
@@ -43,6 +44,8 @@ def restore_checkpoint(path: Path | None, learner: Learner) -> tuple[Weights, Pr
     tensors, progress = distributed.from_first(_read(path))
     if tensors:
         learner.model.load_state_dict(_part(tensors, "weights/"), strict=False)
+        for name, mean in _part(tensors, "mean/").items():
+            learner.mean[name].copy_(mean)
         state: dict[int, Weights] = {}
         for key, tensor in _part(tensors, "optimizer/").items():
             index, name = key.split("/")

@@ -1,6 +1,8 @@
 """One step of gradient descent."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import nn
@@ -30,6 +32,7 @@ class Learner:
             fused = hardware.device.type == "cpu" or None
             self.optimizer = torch.optim.Adagrad(groups, initial_accumulator_value=settings.accumulator, fused=fused)
         self._parallel = distributed.parallel(model, some_unused=tune is not None)
+        self.mean = {name: weight.detach().clone() for name, weight in self.parameters.items() if settings.average}
 
     def unfreeze(self, epoch: int) -> None:
         """Let the contextual model's layers learn from the top down, a few more in each epoch (counted from 1)."""
@@ -47,8 +50,8 @@ class Learner:
         self.optimizer.zero_grad()
         with explain_out_of_memory("lower train.batch_size or clip.source, or raise distributed.processes"):
             with self.hardware.autocast():
-                loss = self._parallel(batch)
-            (loss * (1 / len(batch.documents) if weight is None else weight)).backward()
+                loss, other = self._parallel(batch)
+            ((loss + other) * (1 / len(batch.documents) if weight is None else weight)).backward()
 
             learning = [parameter for parameter in self.parameters.values() if parameter.grad is not None]
             if self.settings.clip_value:
@@ -58,3 +61,16 @@ class Learner:
                 return math.nan
             self.optimizer.step()
         return loss.item()
+
+    def add_to_mean(self, count: int) -> None:
+        """Take the weights into their mean, as the `count`-th. The first starts a new one."""
+        for name, mean in self.mean.items():
+            mean.lerp_(self.parameters[name].detach(), 1 / count)
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """The model with the mean in place of its weights, if the settings ask for one."""
+        own = {name: self.parameters[name].detach().clone() for name in self.mean}
+        self.model.load_state_dict(self.mean, strict=False)
+        yield
+        self.model.load_state_dict(own, strict=False)

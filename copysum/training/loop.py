@@ -54,11 +54,13 @@ def train(
                 progress.loss + loss,
                 progress.words + words,
             )
+            learner.add_to_mean(progress.step)
             bar.update()
             if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
                 save_checkpoint(checkpoint, learner, best, progress)
                 saved = time.monotonic()
-        row = {"epoch": epoch, "train_loss": progress.loss / progress.words, **_validate(learner, validation)}
+        with learner.averaged():
+            row = {"epoch": epoch, "train_loss": progress.loss / progress.words, **_validate(learner, validation)}
         return row if math.isfinite(row["validation_loss"]) else None
 
     with bar:
@@ -73,7 +75,8 @@ def train(
                 break
             progress = Progress([*progress.curve, row])
             if progress.best_epoch == epoch:
-                best = {name: weight.detach().to("cpu", copy=True) for name, weight in learner.parameters.items()}
+                kept = learner.mean or learner.parameters
+                best = {name: weight.detach().to("cpu", copy=True) for name, weight in kept.items()}
             if checkpoint:
                 save_checkpoint(checkpoint, learner, best, progress)
             bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}")

@@ -16,6 +16,7 @@ class TrainSettings(Settings):
     patience: PositiveInt | None = None
     clip_value: PositiveFloat | None = 5
     clip_norm: PositiveFloat | None = 2
+    average: bool = False
     rouge_sample: NonNegativeInt = 100
 
 
