@@ -78,6 +78,15 @@ def test_a_new_size_is_not_restored_from_the_run_cache(workspace):
     assert len(read_json(workspace / "data/vocabulary.json")["words"]) == 2
 
 
+def test_the_tuned_recipe_takes_its_lengths_from_the_training_summaries(workspace):
+    edit(workspace, "recipe=tuned", "recipes.tuned.train.epochs=1", "recipes.tuned.decode.min_length=150%")
+    repro(workspace, f"predict@{RUN}")
+    settings = Summarizer.load(workspace / "models" / RUN).settings
+    assert (settings.min_length, settings.max_length, settings.select_words) == (3, 4, 4)  # every summary has 2 words
+    predictions = read_jsonl(workspace / f"data/runs/{RUN}/predictions.jsonl")
+    assert {len(record["prediction"].split()) for record in predictions} <= {3, 4}
+
+
 def test_killed_training_resumes_to_the_same_weights_unless_its_params_changed(workspace):
     stage, weights = f"train@{RUN}", workspace / f"models/{RUN}/weights.safetensors"
     edit(workspace, "recipes.demo.train.epochs=12")
