@@ -55,6 +55,7 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
         "+studies.trial={about:Two,experiments:{short:['recipes.demo.decode.max_length=1'],long:[]}}",
     )
     call(workspace, "dvc", "exp", "save", "--name", "trial-long")  # as if from an earlier run of the study
+    call(workspace, "git", "checkout", "dvc.lock")  # which saving has changed
     (workspace / "data/mine").write_text("a 1 2\n")
     before = call(workspace, "git", "diff", "HEAD")
     output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]", "-S", "local.vectors=data/mine")
