@@ -87,7 +87,8 @@ def resume_folder(*key: Any) -> Iterator[Path]:
 
 def _own_source(name: str, module: ModuleType) -> Path | None:
     ours = name == "__main__" or name.startswith("copysum.")
-    return Path(module.__file__) if ours and module.__file__ else None
+    source = getattr(module, "__file__", None) if ours else None  # an interactive `__main__` has none
+    return Path(source) if source else None
 
 
 @cache

@@ -2,6 +2,7 @@ import socket
 from pathlib import Path
 
 import pytest
+import yaml
 
 from copysum import Summarizer
 from copysum.errors import UserError
@@ -65,7 +66,7 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
     assert sorted(call(workspace, "dvc", "exp", "list", "--name-only").split()) == ["trial-long", "trial-short"]
     results = workspace / "results/trial"
     assert read_json(results / f"short/metrics/{RUN}.json")["length"] == 1
-    assert "vectors: data/mine" in (results / "long/params.yaml").read_text()
+    assert yaml.safe_load((results / "long/params.yaml").read_text())["local"]["vectors"] == "data/mine"
     assert (results / "long/metrics/first20.json").exists()
     assert all(label in (results / "results.md").read_text() for label in ("short", "long"))
 
