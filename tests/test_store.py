@@ -27,10 +27,11 @@ class Numbers(torch.nn.Module):
 
     def __init__(self, before=lambda call: None):
         super().__init__()
-        self.before, self.calls = before, 0
+        self.before, self.calls, self.seen = before, 0, []
 
     def forward(self, texts):
         self.calls += 1
+        self.seen += texts
         self.before(self.calls)
         return numbers(texts)
 
@@ -71,6 +72,34 @@ def test_other_texts_models_and_precisions_have_their_own_store(tmp_path):
     build(tmp_path, texts=[["1"], ["2", "3"]], spec=SPEC.model_copy(update={"revision": "2"}))
     build(tmp_path, texts=[["1"], ["2", "3"]], hardware=Hardware(CPU.device, bf16=True))
     assert len(list(tmp_path.glob("*.f16"))) == 4
+
+
+def test_a_smaller_subset_is_copied_without_loading_the_model(tmp_path):
+    build(tmp_path)
+    texts = [TEXTS[6], TEXTS[3], TEXTS[1]]
+    vectors = frozen_vectors(SPEC, lambda: pytest.fail("loaded"), texts, tmp_path, 1, CPU)
+    assert vectors([0, 1, 2])[:, :, 0, 0].tolist() == [[70, 71, 72], [0, 0, 0], [20, 21, 0]]
+
+
+def test_a_larger_subset_computes_only_its_new_texts(tmp_path):
+    build(tmp_path, texts=TEXTS[2:9])
+    model = Numbers()
+    assert_whole(build(tmp_path, model))
+    assert model.seen == [["10"], ["20", "21"], ["100", "101"], ["110", "111", "112"]]
+
+
+@pytest.mark.parametrize("other", ["model", "precision", "cut short", "deleted"])
+def test_nothing_is_copied_from_a_store_that_does_not_fit(tmp_path, other):
+    spec = SPEC.model_copy(update={"revision": "2"}) if other == "model" else SPEC
+    build(tmp_path, texts=TEXTS[:6], spec=spec, hardware=Hardware(CPU.device, bf16=other == "precision"))
+    [path] = tmp_path.glob("*.f16")
+    if other == "cut short":
+        os.truncate(path, 4)
+    if other == "deleted":
+        path.unlink()
+    model = Numbers()
+    assert_whole(build(tmp_path, model))
+    assert model.seen == TEXTS
 
 
 def test_over_budget_nothing_is_written(tmp_path):

@@ -2,6 +2,7 @@
 
 A store is one file of float16 (words, depth, width), text after text. It grows a chunk at a time under the name
 `.partial`, and counts as whole only under its final name and at exactly the size that its texts call for.
+A list of its texts' hashes stands beside it, so that the store of a larger or smaller subset can copy from it.
 """
 
 import errno
@@ -9,7 +10,7 @@ import hashlib
 import mmap
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -22,10 +23,11 @@ from tqdm import tqdm
 from copysum.embeddings.contextual import Contextual
 from copysum.embeddings.settings import ContextualSpec
 from copysum.errors import UserError, note
-from copysum.files import fingerprint
+from copysum.files import fingerprint, read_json, write_json
 from copysum.hardware import Hardware, explain_out_of_memory
 
 Vectors = Callable[[Sequence[int]], Tensor]
+Rows = Callable[[Sequence[int]], list[Tensor]]  # a tensor for each text, which may be padded
 
 VERSION = 1  # raise it when the same spec comes to give other vectors
 WORDS_PER_CHUNK = 16384
@@ -56,10 +58,14 @@ def frozen_vectors(
     if size > budget_gb * 1e9:
         note(f"Frozen vectors would take {size / 1e9:.3g} GB, over the {budget_gb:g} allowed: computing them per batch")
         return compute
-    path = root / f"{fingerprint(VERSION, digest, spec.model_dump(mode='json'), hardware.bf16)}.f16"
+    model = spec.model_dump(mode="json"), hardware.bf16
+    path = root / f"{fingerprint(VERSION, digest, *model)}.f16"
+    ending = f".{fingerprint(VERSION, *model)}.json"
     with _lock(path):
-        if not (path.is_file() and path.stat().st_size == size):
-            _fill(path, compute, starts, offsets)
+        if not _is_whole(path, spec, starts):
+            _fill(path, _copied_or_computed(root.glob(f"*{ending}"), spec, texts, compute), starts, offsets)
+        if not (listing := path.with_suffix(ending)).exists():
+            write_json(listing, {"texts": [fingerprint(words) for words in texts], "starts": starts.tolist()})
         return _stored(path, spec, starts, hardware.device)
 
 
@@ -77,6 +83,33 @@ def _computed(load: Callable[[], Contextual], texts: Sequence[list[str]], hardwa
                 return frozen([texts[index] for index in indices]).clamp_(-LARGEST, LARGEST).half()
 
     return compute
+
+
+def _copied_or_computed(
+    listings: Iterable[Path], spec: ContextualSpec, texts: Sequence[list[str]], compute: Vectors
+) -> Rows:
+    known: dict[str, tuple[Vectors, int]] = {}
+    for listing in sorted(listings):
+        listed, path = read_json(listing), listing.with_suffix("").with_suffix(".f16")
+        if _is_whole(path, spec, starts := np.array(listed["starts"])):
+            read = _stored(path, spec, starts, torch.device("cpu"))
+            known |= {text: (read, place) for place, text in enumerate(listed["texts"])}
+
+    def rows(indices: Sequence[int]) -> list[Tensor]:
+        found = {}
+        for index in indices:
+            if source := known.get(fingerprint(texts[index])):
+                read, place = source
+                found[index] = read([place])[0]
+        if missing := [index for index in indices if index not in found]:
+            found.update(zip(missing, compute(missing).cpu(), strict=True))
+        return [found[index] for index in indices]
+
+    return rows
+
+
+def _is_whole(path: Path, spec: ContextualSpec, starts: np.ndarray) -> bool:
+    return path.is_file() and path.stat().st_size == starts[-1] * spec.depth * spec.width * 2
 
 
 def _survey(texts: Sequence[list[str]]) -> tuple[str, np.ndarray]:
@@ -100,7 +133,7 @@ def _lock(path: Path) -> FileLock:
     return lock
 
 
-def _fill(path: Path, compute: Vectors, starts: np.ndarray, offsets: np.ndarray) -> None:
+def _fill(path: Path, rows: Rows, starts: np.ndarray, offsets: np.ndarray) -> None:
     partial = path.with_suffix(".partial")
     if path.exists():  # damaged since it was written
         path.unlink()
@@ -117,8 +150,8 @@ def _fill(path: Path, compute: Vectors, starts: np.ndarray, offsets: np.ndarray)
             file.truncate(offsets[done])
             for first in firsts[done // chunk :]:
                 indices = range(first, min(first + chunk, len(lengths)))
-                for index, vectors in zip(indices, compute(indices).cpu().numpy(), strict=True):
-                    file.write(vectors[: lengths[index]].tobytes())
+                for index, vectors in zip(indices, rows(indices), strict=True):
+                    file.write(vectors[: lengths[index]].numpy().tobytes())
                 file.flush()
                 os.fsync(file.fileno())
                 progress.update(len(indices))
