@@ -12,6 +12,7 @@ import numpy as np
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, intervals, paired
 from copysum.report.experiment import Experiment
+from copysum.report.settings import Earlier
 from copysum.report.variants import PLAIN, TITLES, Variant, variants
 
 Against = Literal["plain", "lead", "experiment"]
@@ -49,6 +50,7 @@ class Section:
     intervals: dict[tuple[Variant, str], tuple[float, float]]
     comparisons: list[Comparison]
     trends: list[Trend]
+    earlier: Earlier = "first"
 
     def against(self, kind: Against) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.against == kind]
@@ -62,11 +64,11 @@ def verdict(result: Difference) -> int:
     return int(np.sign(result.difference)) if result.p_value < LEVEL else 0
 
 
-def analyse(experiments: Sequence[Experiment], measure: str) -> list[Section]:
+def analyse(experiments: Sequence[Experiment], measure: str, earlier: Earlier = "first") -> list[Section]:
     groups = defaultdict(list)
     for experiment in experiments:
         groups[experiment.evalset].append(experiment)
-    return [_section(group, measure, labelled=len(experiments) > 1) for group in groups.values()]
+    return [_section(group, measure, earlier, labelled=len(experiments) > 1) for group in groups.values()]
 
 
 def lead_baseline(rows: Sequence[Variant], measure: str) -> Variant | None:
@@ -75,11 +77,11 @@ def lead_baseline(rows: Sequence[Variant], measure: str) -> Variant | None:
     return max(leads, key=lambda row: row.score(measure), default=None)
 
 
-def _section(experiments: list[Experiment], measure: str, labelled: bool) -> Section:
+def _section(experiments: list[Experiment], measure: str, earlier: Earlier, labelled: bool) -> Section:
     rows = variants(experiments, labelled)
     cells = list(product(rows, TITLES))
     bounds = intervals(np.column_stack([row.articles(name) for row, name in cells])) if cells else []
-    pairs = list(_pairs(rows, measure))
+    pairs = list(_pairs(rows, measure, earlier))
     trends = dict(_trends(pairs, measure))
     results = _tested([a.articles(measure) - b.articles(measure) for _, a, b in pairs] + list(trends.values()))
     return Section(
@@ -90,20 +92,21 @@ def _section(experiments: list[Experiment], measure: str, labelled: bool) -> Sec
         intervals=dict(zip(cells, bounds, strict=True)),
         comparisons=[_comparison(pair, result, measure) for pair, result in zip(pairs, results, strict=False)],
         trends=[Trend(*key, result) for key, result in zip(trends, results[len(pairs) :], strict=True)],
+        earlier=earlier,
     )
 
 
-def _pairs(rows: list[Variant], measure: str) -> Iterator[Pair]:
+def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair]:
     lead = lead_baseline(rows, measure)
     systems = [row for row in rows if row.kind != "baseline"]
     twins = {row.group: row for row in systems if row.setting("embedding") == PLAIN}
-    for row in systems:
+    for place, row in enumerate(systems):
         if (twin := twins.get(row.group, row)) is not row:
             yield "plain", row, twin
         if lead:
             yield "lead", row, lead
-        if (first := next(other for other in systems if other.name == row.name)) is not row:
-            yield "experiment", row, first
+        if namesakes := [other for other in systems[:place] if other.name == row.name]:
+            yield "experiment", row, namesakes[0 if earlier == "first" else -1]
 
 
 def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[tuple[str, int, int], np.ndarray]]:

@@ -104,7 +104,8 @@ def _tests(section: Section, against: Against) -> Table:
         ]
         for pair in comparisons
     ]
-    other = {"plain": "plain", "lead": comparisons[0].other.title, "experiment": "the first experiment"}[against]
+    experiment = f"the {section.earlier} experiment"
+    other = {"plain": "plain", "lead": comparisons[0].other.title, "experiment": experiment}[against]
     return Table(
         f"Against {other}", ["system", "against", measure, "95% interval", "p", "by length", "result"], rows, []
     )

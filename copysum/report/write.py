@@ -21,7 +21,7 @@ def write_report(experiments: Sequence[Experiment], settings: ReportSettings, ou
     labels = [experiment.label for experiment in experiments]
     if len(set(labels)) < len(labels):
         raise UserError(f"the experiments of a report need labels of their own, but have {', '.join(labels)}")
-    sections = analyse(experiments, settings.measure)
+    sections = analyse(experiments, settings.measure, settings.against)
     images = figures(sections)
     curves = [
         {"run": variant.prefix + run.name, **point}
