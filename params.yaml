@@ -329,3 +329,39 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
     about: "Beat Lead-3 on CNN/DailyMail from 3,000 pairs"
     set: [corpus=cnndm, recipe=tuned, evaluate.split=test, evaluate.size=all,
       'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
+  reproduction:
+    about: "The thesis's recipe on MINI, beside its published figures"
+    set: [corpus=cnndm, recipe=thesis, pick=head, evaluate.split=test, evaluate.size=2000,
+      'matrix.dataset=[mini]', 'baselines=[lead3]']
+    merge: true                # one report, as if the experiments were one matrix
+    experiments:
+      bilstm: ['matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove,gpt,bert]']
+      attention: ['matrix.encoder=[attention]', 'matrix.embedding=[plain]']
+  pretraining:
+    about: "Does pretraining help the tuned recipe, and more so with less data?"
+    set: [corpus=cnndm, recipe=tuned, evaluate.split=test, evaluate.size=2000,
+      'matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove,bert]', 'baselines=[lead3]']
+    merge: true
+    experiments:
+      sizes: ['matrix.dataset=[micro,tiny]', 'matrix.seed=[1]']
+      seeds: ['matrix.dataset=[mini]', 'matrix.seed=[1,2,3]']
+  ablation:
+    about: "What each change from the thesis recipe to tuned is worth"
+    set: [corpus=cnndm, evaluate.split=test, evaluate.size=2000, +report.against=previous,
+      'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
+    experiments:               # each keeps the changes of the one before
+      thesis: [recipe=thesis, pick=head]
+      sampled: [recipe=thesis]
+      attention: [recipe=thesis, recipes.thesis.model.attention=bilinear]
+      small_adam: [recipe=tuned, 'recipes.tuned.model={tagger:false,phrase_bonus:false}',
+        recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}',
+        'recipes.tuned.decode={min_length:0,max_length:100,length_penalty:0,block_ngrams:0,ban_unknown:false}',
+        +recipes.tuned.decode.unknown_reads_source=true]
+      decoding: [recipe=tuned, 'recipes.tuned.model={tagger:false,phrase_bonus:false}',
+        recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}']
+      tuned: [recipe=tuned]
+  german:
+    about: "The tuned recipe on German Wikipedia, with and without multilingual BERT"
+    set: [corpus=dewiki, recipe=tuned, evaluate.split=test, evaluate.size=2000, +report.measure=rouge2,
+      'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain,mbert]',
+      'baselines=[lead3,textrank]']

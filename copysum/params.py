@@ -65,6 +65,7 @@ class Study(Settings):
     about: str
     set: list[str] = Field(default_factory=list)
     experiments: dict[Name, list[str]] = Field(default_factory=dict)
+    merge: bool = False  # report the experiments as one, which suits parts of a matrix
 
 
 class Params(Settings):

@@ -54,6 +54,8 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
         for warning in idle_changes((root / "params.yaml").read_bytes(), values):
             note(f"warning: {warning}")
         plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, params))
+    if plans[0].params.studies[name].merge:
+        _check_mergeable(name, plans)
     return plans
 
 
@@ -117,8 +119,22 @@ def keep_results(root: Path, name: str, plans: Sequence[Plan]) -> Path:
             experiments.append(
                 Experiment.load(label, plan.params.recipe, plan.runs, fetched / "runs", fetched / "evalset")
             )
+        if plans[0].params.studies[name].merge:
+            experiments = [Experiment.merged(name, experiments)]
         write_report(experiments, plans[0].params.report, out)
     return results
+
+
+def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
+    """Merged runs are compared as if only their names told them apart."""
+    first = dict(plans[0].params)
+    for plan in plans[1:]:
+        for key, value in plan.params:
+            if value != first[key] and key not in ("matrix", "baselines", "references"):
+                raise UserError(
+                    f"study {name} has `merge`, but {plans[0].label} and {plan.label} differ in `{key}`: "
+                    "merged experiments may differ only in matrix, baselines and references"
+                )
 
 
 def _apply(root: Path, overrides: list[str]) -> dict:

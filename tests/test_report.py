@@ -201,6 +201,26 @@ def test_experiments_are_compared_only_on_the_same_articles(scored):
     assert formats.markdown(apart).startswith(formats.APART)
 
 
+@pytest.mark.parametrize(("earlier", "differences"), [("first", [20, 70]), ("previous", [20, 50])])
+def test_an_experiment_is_tested_against_the_first_or_the_previous(root, earlier, differences):
+    steps = []
+    for hits in (2, 4, 9):
+        add_run(root, "mini-bilstm-plain-1", " ".join(WORDS[:hits] + ["x"] * (10 - hits)))
+        steps.append(load(root, ["mini-bilstm-plain-1"], f"step{hits}"))
+    (section,) = analyse(steps, "rouge1", earlier)
+    assert [pair.result.difference for pair in section.against("experiment")] == pytest.approx(differences)
+    assert tables(section)[-1].title == f"Against the {earlier} experiment"
+
+
+def test_merged_experiments_are_reported_as_the_whole_matrix(scored, section):
+    names = list(HITS)
+    parts = [load(scored, [*names[:3], "lead3"], "some"), load(scored, names[3:], "others")]
+    (merged,) = analyse([Experiment.merged("thesis", parts)], "rouge1")
+    assert [len(row.runs) for row in merged.variants] == [2, 2, 2, 2, 1, 1]
+    assert [trend.result.difference for trend in merged.trends] == pytest.approx([30])
+    assert findings(merged) == findings(section)
+
+
 @pytest.mark.parametrize(
     ("name", "recipe", "evalset", "expected"),
     [

@@ -1,4 +1,6 @@
+import csv
 import socket
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,7 @@ def test_every_study_is_valid_and_passes_a_dry_run(new_workspace, name):
         ("paper", ["recipes.paper.train.epochs=1,2"], "a study takes one value"),
         ("paper", ["recipes.paper.train.epochs=-1"], "recipes.paper.train.epochs: got -1"),
         ("paper", ["what is this"], "bad override"),
+        ("table-6-4", ["+studies.table-6-4.merge=true"], "subsets and large differ in `recipe`"),
     ],
 )
 def test_a_bad_request_is_named(name, overrides, message):
@@ -74,6 +77,25 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
     assert command in output
     call(workspace, *command.split(), "--out", tmp_path / "model")
     assert Summarizer.load(tmp_path / "model").settings.max_length == 1
+
+
+def test_a_merged_study_has_one_report_without_labels(workspace):
+    parts = "{one:['baselines=[lead1]'],two:['baselines=[lead1,first20]']}"
+    edit(workspace, f"+studies.trial={{about:Two,merge:true,set:['matrix.dataset=[]'],experiments:{parts}}}")
+    call(workspace, "copysum", "study", "trial")
+    with (workspace / "results/trial/results.csv").open() as file:
+        rows = [(row["experiment"], row["system"]) for row in csv.DictReader(file)]
+    assert rows == [("trial", "lead1"), ("trial", "first20"), ("", "references")]
+
+
+def test_the_ablation_changes_one_thing_after_another():
+    recipes = {plan.label: plan.params.recipes[plan.params.recipe] for plan in plan_study(ROOT, "ablation")}
+    changed = [
+        {name for name, part in after if part != getattr(before, name)} for before, after in pairwise(recipes.values())
+    ]
+    assert changed[:2] == [set(), {"model"}]
+    assert changed[3] == {"decode"}
+    assert recipes["small_adam"].decode.model_dump() == recipes["thesis"].decode.model_dump() | {"batch_size": 64}
 
 
 def test_a_study_with_an_unreachable_input_trains_nothing(workspace):

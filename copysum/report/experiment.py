@@ -4,7 +4,7 @@ import csv
 import hashlib
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -68,3 +68,9 @@ class Experiment:
         loaded = [Run.load(runs / name, info, {article["id"] for article in samples}) for name in names]
         proper_names = find_names(article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES))
         return cls(label, recipe, info, loaded, samples, proper_names)
+
+    @staticmethod
+    def merged(label: str, parts: Sequence["Experiment"]) -> "Experiment":
+        """Experiments that differ only in which runs they hold, as one. A run that several hold counts once."""
+        runs = {run.name: run for part in parts for run in part.runs}
+        return replace(parts[0], label=label, runs=list(runs.values()))
