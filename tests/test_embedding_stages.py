@@ -1,6 +1,7 @@
 """The vectors, embed and baseline stages on the shipped params, with downloads from a local server."""
 
 import hashlib
+import importlib
 import json
 import os
 import socket
@@ -159,6 +160,8 @@ def test_training_finds_the_store_that_embed_filled(params):
 def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, monkeypatch):
     from copysum.baselines.generators import Continuer
 
+    # Resumed work is found by the modules loaded so far. The first call loads this one, which a new process would lack.
+    importlib.import_module("copysum.text.raw")
     params["methods"]["gpt2"] |= {"model": str(tiny_gpt2("gpt2")), "tokens": 8}
     summarize, seen = Continuer.__call__, []
 
