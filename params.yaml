@@ -351,13 +351,14 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
       'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
     experiments:               # each keeps the changes of the one before
       thesis: [recipe=thesis, pick=head]
-      sampled: [recipe=thesis]
-      attention: [recipe=thesis, recipes.thesis.model.attention=bilinear]
-      small_adam: [recipe=tuned, 'recipes.tuned.model={tagger:false,phrase_bonus:false}',
-        recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}',
-        'recipes.tuned.decode={min_length:0,max_length:100,length_penalty:0,block_ngrams:0,ban_unknown:false}',
-        +recipes.tuned.decode.unknown_reads_source=true]
-      decoding: [recipe=tuned, 'recipes.tuned.model={tagger:false,phrase_bonus:false}',
+      # The search comes first, so that the later steps write summaries of like length.
+      decoding: [recipe=thesis, pick=head, 'recipes.thesis.decode={min_length:110%,max_length:200%,length_penalty:1}',
+        'recipes.thesis.decode={block_ngrams:3,ban_unknown:true,unknown_reads_source:false}']
+      small_adam: [recipe=tuned, pick=head, 'recipes.tuned.model={attention:linear,tagger:false,phrase_bonus:false}',
+        recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}']
+      sampled: [recipe=tuned, 'recipes.tuned.model={attention:linear,tagger:false,phrase_bonus:false}',
+        recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}']
+      attention: [recipe=tuned, 'recipes.tuned.model={tagger:false,phrase_bonus:false}',
         recipes.tuned.train.average=false, 'recipes.tuned.decode={select_words:0,coverage_penalty:0}']
       tuned: [recipe=tuned]
   german:

@@ -89,13 +89,24 @@ def test_a_merged_study_has_one_report_without_labels(workspace):
 
 
 def test_the_ablation_changes_one_thing_after_another():
-    recipes = {plan.label: plan.params.recipes[plan.params.recipe] for plan in plan_study(ROOT, "ablation")}
-    changed = [
-        {name for name, part in after if part != getattr(before, name)} for before, after in pairwise(recipes.values())
-    ]
-    assert changed[:2] == [set(), {"model"}]
-    assert changed[3] == {"decode"}
-    assert recipes["small_adam"].decode.model_dump() == recipes["thesis"].decode.model_dump() | {"batch_size": 64}
+    def settings(params):
+        recipe = params.recipes[params.recipe].model_dump()
+        return {"pick": params.pick} | {f"{part}.{key}": recipe[part][key] for part in recipe for key in recipe[part]}
+
+    steps = {plan.label: settings(plan.params) for plan in plan_study(ROOT, "ablation")}
+    changed = {b: {key for key in steps[b] if steps[a][key] != steps[b][key]} for a, b in pairwise(steps)}
+    assert {key.split(".")[0] for key in changed["decoding"]} == {"decode"}
+    assert changed["sampled"] == {"pick"}
+    assert changed["attention"] == {"model.attention"}
+    assert changed["tuned"] == {
+        "model.tagger",
+        "model.phrase_bonus",
+        "train.average",
+        "decode.select_words",
+        "decode.coverage_penalty",
+    }
+    assert sum(map(len, changed.values())) == len(set().union(*changed.values())), "a key changes twice"
+    assert {key for key in changed["small_adam"] if key.startswith("decode")} == {"decode.batch_size"}
 
 
 def test_a_study_with_an_unreachable_input_trains_nothing(workspace):
