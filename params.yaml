@@ -229,6 +229,7 @@ recipes:
       learning_rate: 0.15
       accumulator: 0.1         # Adagrad's initial sum of squares
       batch_size: 32
+      sort_by_summary: false   # a batch holds sources of like length, and any summaries
       epochs: 10
       patience: null
       clip_value: 5
@@ -247,7 +248,7 @@ recipes:
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}
     model: {word_width: 128, target_width: 30, width: 512, attention: linear, dropout: 0}
-    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, epochs: 20}
+    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, sort_by_summary: false, epochs: 20}
     decode: {beam: 4, max_length: 100, unknown_reads_source: true, batch_size: 32}
   paper:
     clip: {source: 400, target: 100}
@@ -264,6 +265,7 @@ recipes:
       learning_rate: 0.15
       accumulator: 0.1
       batch_size: 32
+      sort_by_summary: false
       epochs: 25
       patience: 5
       clip_value: 5
@@ -348,6 +350,7 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
   ablation:
     about: "What each change from the thesis recipe to tuned is worth"
     set: [corpus=cnndm, evaluate.split=test, evaluate.size=2000, +report.against=previous,
+      recipes.thesis.train.sort_by_summary=true,   # all steps form their batches as `tuned` does
       'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
     experiments:               # each keeps the changes of the one before
       thesis: [recipe=thesis, pick=head]

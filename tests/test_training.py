@@ -196,6 +196,22 @@ def test_batches_hold_each_example_once_among_its_likes():
     assert batches == epoch_batches(lengths, 8, seed=1, epoch=1) != epoch_batches(lengths, 8, seed=1, epoch=2)
 
 
+@pytest.mark.parametrize("sort_by_summary", [True, False])
+def test_short_and_long_summaries_share_a_batch_unless_they_are_sorted(sort_by_summary):
+    pairs = [{"id": str(n), "document": "a b c", "summary": "a " * (1 if n % 2 else 4)} for n in range(32)]
+    model, mixed = toy_model(), []
+
+    class Watching(Learner):
+        def step(self, batch, weight=None):
+            mixed.append(batch.target_words not in (8 * 2, 8 * 5))  # with the end tokens
+            return super().step(batch, weight)
+
+    settings = TrainSettings(**QUICK, sort_by_summary=sort_by_summary)
+    examples = model.examples(pairs, CPU)
+    loop.train(Watching(model, settings, CPU), examples, examples, seed=1)
+    assert set(mixed) == {not sort_by_summary}
+
+
 def test_the_curve_leaves_cells_empty_where_there_is_no_rouge(tmp_path):
     write_curve(tmp_path / "curve.csv", [{"epoch": 1, "train_loss": 2.5, "validation_loss": 1 / 3}])
     assert (tmp_path / "curve.csv").read_text().splitlines()[1] == "1,2.5000,0.3333,,,"

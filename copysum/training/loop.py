@@ -43,7 +43,8 @@ def train(
         nonlocal saved
         learner.unfreeze(epoch)
         bar.set_description(f"epoch {epoch}/{settings.epochs}")
-        for indices in epoch_batches(training.lengths, settings.batch_size, seed, epoch)[progress.step :]:
+        batches = epoch_batches(training.lengths, settings.batch_size, seed, epoch, settings.sort_by_summary)
+        for indices in batches[progress.step :]:
             # With a seed for each step, dropout after a resume is that of the unbroken run.
             torch.manual_seed(int(fingerprint(seed, epoch, progress.step, distributed.rank())[:15], 16))
             loss, words = _learn(learner, training, indices)

@@ -12,6 +12,7 @@ class TrainSettings(Settings):
     learning_rate: PositiveFloat = 0.15
     accumulator: NonNegativeFloat = 0.1
     batch_size: PositiveInt = 32
+    sort_by_summary: bool = True
     epochs: PositiveInt = 10
     patience: PositiveInt | None = None
     clip_value: PositiveFloat | None = 5
