@@ -350,7 +350,6 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
   ablation:
     about: "What each change from the thesis recipe to tuned is worth"
     set: [corpus=cnndm, evaluate.split=test, evaluate.size=2000, +report.against=previous,
-      recipes.thesis.train.sort_by_summary=true,   # all steps form their batches as `tuned` does
       'matrix.dataset=[mini]', 'matrix.encoder=[bilstm]', 'matrix.embedding=[plain]', 'baselines=[lead3]']
     experiments:               # each keeps the changes of the one before
       thesis: [recipe=thesis, pick=head]
