@@ -337,7 +337,10 @@ studies:                       # `copysum study NAME`: the overrides in `set`, t
       'matrix.dataset=[mini]', 'baselines=[lead3]']
     merge: true                # one report, as if the experiments were one matrix
     experiments:
-      bilstm: ['matrix.encoder=[bilstm]', 'matrix.embedding=[plain,glove,gpt,bert]']
+      plain: ['matrix.encoder=[bilstm]', 'matrix.embedding=[plain]']
+      glove: ['matrix.encoder=[bilstm]', 'matrix.embedding=[glove]']
+      gpt: ['matrix.encoder=[bilstm]', 'matrix.embedding=[gpt]']
+      bert: ['matrix.encoder=[bilstm]', 'matrix.embedding=[bert]']
       attention: ['matrix.encoder=[attention]', 'matrix.embedding=[plain]']
   pretraining:
     about: "Does pretraining help the tuned recipe, and more so with less data?"

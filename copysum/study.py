@@ -1,6 +1,5 @@
-"""Studies: named sets of overrides, run as DVC experiments and reported together under results/."""
+"""Studies: named sets of overrides, run as DVC experiments."""
 
-import os
 import shlex
 import shutil
 import tempfile
@@ -12,9 +11,8 @@ from copysum import workspace
 from copysum.downloads import Download, check_reachable
 from copysum.embeddings.hub_files import check_hub_model
 from copysum.errors import UserError, note
-from copysum.files import atomic, write_text
 from copysum.params import Params, Study, idle_changes, parse_params, read_yaml
-from copysum.report.experiment import Experiment, run_names
+from copysum.report.experiment import run_names
 from copysum.settings import UNSET, parse
 
 
@@ -59,6 +57,15 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     return plans
 
 
+def choose(plans: Sequence[Plan], labels: Sequence[str]) -> list[Plan]:
+    """The experiments with these labels, or all if none is named."""
+    known = [plan.label for plan in plans if plan.label]
+    for label in labels:
+        if label not in known:
+            raise UserError(f"--only {label}: the study has no such experiment; it has: {', '.join(known) or 'none'}")
+    return [plan for plan in plans if plan.label in labels or not labels]
+
+
 def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
     """Fail now, and not after days of training, if a download or a hub model cannot be had."""
     downloads: list[Download] = []
@@ -93,36 +100,6 @@ def run_experiment(root: Path, plan: Plan) -> None:
     if name != plan.name:
         workspace.dvc(root, "exp", "remove", plan.name)
         workspace.dvc(root, "exp", "rename", name, plan.name)
-
-
-def keep_results(root: Path, name: str, plans: Sequence[Plan]) -> Path:
-    """Write results/NAME: each experiment's params and metrics, and one report over all of them."""
-    from dvc.api import DVCFileSystem
-
-    from copysum.report.write import write_report
-
-    results = root / "results" / name
-    with tempfile.TemporaryDirectory(dir=root / ".dvc" / "tmp") as scratch, atomic(results) as out:
-        experiments = []
-        for plan in plans:
-            files, fetched = DVCFileSystem(str(root), rev=plan.name), Path(scratch) / plan.name
-            files.get("/data/evalset", str(fetched / "evalset"), recursive=True)
-            for run in plan.runs:
-                files.get(f"/data/runs/{run}", str(fetched / "runs" / run), recursive=True)
-                write_text(
-                    out / plan.label / "metrics" / f"{run}.json", files.read_text(f"/metrics/{run}.json", "utf-8")
-                )
-            # Paths inside the workspace become relative again, so that the params hold in another clone.
-            params = files.read_text("/params.yaml", "utf-8").replace(f"{root.resolve()}{os.sep}", "")
-            write_text(out / plan.label / "params.yaml", params)
-            label = plan.label or name
-            experiments.append(
-                Experiment.load(label, plan.params.recipe, plan.runs, fetched / "runs", fetched / "evalset")
-            )
-        if plans[0].params.studies[name].merge:
-            experiments = [Experiment.merged(name, experiments)]
-        write_report(experiments, plans[0].params.report, out)
-    return results
 
 
 def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:

@@ -2,14 +2,18 @@ import csv
 import socket
 from itertools import pairwise
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import yaml
 
 from copysum import Summarizer
 from copysum.errors import UserError
+from copysum.evaluation.evalset import Evalset
 from copysum.files import read_json
-from copysum.study import list_studies, plan_study
+from copysum.report.experiment import Experiment
+from copysum.study import choose, list_studies, plan_study, run_experiment
+from copysum.study_results import find_kept, keep_results
 from copysum.workspace import create
 from tests.workspaces import RUN, call, edit
 
@@ -86,6 +90,47 @@ def test_a_merged_study_has_one_report_without_labels(workspace):
     with (workspace / "results/trial/results.csv").open() as file:
         rows = [(row["experiment"], row["system"]) for row in csv.DictReader(file)]
     assert rows == [("trial", "lead1"), ("trial", "first20"), ("", "references")]
+
+
+def test_a_study_run_in_parts_has_the_report_of_the_whole(workspace):
+    parts = "{one:['baselines=[lead1]'],two:['baselines=[first20]']}"
+    edit(workspace, f"+studies.trial={{about:Two,merge:true,set:['matrix.dataset=[]'],experiments:{parts}}}")
+    results = workspace / "results/trial"
+    assert "not in the report: two" in call(workspace, "copysum", "study", "trial", "--only", "one")
+    call(workspace, "dvc", "exp", "remove", "trial-one")  # as on another machine
+    output = call(workspace, "copysum", "study", "trial", "--only", "two")
+    assert "trial-one" not in output
+    assert "<details open>" in (results / "report.html").read_text()
+    with ZipFile(results / "one/scores.zip") as archive:
+        assert archive.namelist() == ["evalset/info.json", "runs/lead1/scores.json", "runs/lead1/system.json"]
+    in_parts = {name: (results / name).read_bytes() for name in ("results.csv", "results.md", "one/scores.zip")}
+
+    plans = plan_study(workspace, "trial")
+    run_experiment(workspace, plans[0])
+    keep_results(workspace, "trial", plans, finished=plans)
+    assert {name: (results / name).read_bytes() for name in in_parts} == in_parts
+
+    unused_changed = plan_study(workspace, "trial", ["methods.lead3.sentences=2"])
+    assert list(find_kept(workspace, "trial", unused_changed)) == ["one", "two"]
+    with pytest.raises(UserError, match=r"other settings of `methods`.*--only one"):
+        find_kept(workspace, "trial", plan_study(workspace, "trial", ["methods.lead1.sentences=2"]))
+    (results / "two/scores.zip").write_bytes(b"cut off")
+    with pytest.raises(UserError, match=r"not a zip file.*--only two"):
+        find_kept(workspace, "trial", plans)
+
+
+def test_an_unknown_experiment_is_named():
+    with pytest.raises(UserError, match=r"--only huge: .* it has: subsets, large"):
+        choose(plan_study(ROOT, "table-6-4"), ["large", "huge"])
+
+
+def test_experiments_on_different_articles_are_not_merged():
+    parts = [
+        Experiment(label, "demo", Evalset("local", "en", "test", 5, 5, label * 8), [], [], frozenset())
+        for label in "ab"
+    ]
+    with pytest.raises(UserError, match="a and b were scored on different articles"):
+        Experiment.merged("trial", parts)
 
 
 def test_the_ablation_changes_one_thing_after_another():

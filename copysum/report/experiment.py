@@ -40,7 +40,7 @@ class Run:
                 raise UserError(f"run {folder.name} has no {name} in {folder}: run `dvc repro` to make it")
             return folder / name
 
-        records = read_jsonl(needed("predictions.jsonl"))
+        records = read_jsonl(needed("predictions.jsonl")) if samples else []
         predictions = {record["id"]: record["prediction"] for record in records if record["id"] in samples}
         system, scores = read_json(needed("system.json")), Scores.load(needed("scores.json"))
         if not scores.signature.endswith(f"|set:{evalset.key}") or predictions.keys() != samples:
@@ -59,8 +59,13 @@ class Experiment:
     proper_names: frozenset[str]
 
     @classmethod
-    def load(cls, label: str, recipe: str, names: Sequence[str], runs: Path, evalset: Path) -> "Experiment":
+    def load(
+        cls, label: str, recipe: str, names: Sequence[str], runs: Path, evalset: Path, texts: bool = True
+    ) -> "Experiment":
+        """Without `texts` it reads neither articles nor predictions, and has no samples."""
         info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
+        if not texts:
+            return cls(label, recipe, info, [Run.load(runs / name, info, set()) for name in names], [], frozenset())
         # The samples go by the ids alone, so that no score has a say in which articles are shown.
         samples = heapq.nsmallest(
             MAX_SAMPLES, read_jsonl(articles), key=lambda article: hashlib.sha256(article["id"].encode()).digest()
@@ -72,5 +77,16 @@ class Experiment:
     @staticmethod
     def merged(label: str, parts: Sequence["Experiment"]) -> "Experiment":
         """Experiments that differ only in which runs they hold, as one. A run that several hold counts once."""
+        for part in parts:
+            if part.evalset != parts[0].evalset:
+                raise UserError(
+                    f"{parts[0].label} and {part.label} were scored on different articles "
+                    f"({parts[0].evalset.key}, {part.evalset.key}): run both on one copy of the corpus"
+                )
         runs = {run.name: run for part in parts for run in part.runs}
-        return replace(parts[0], label=label, runs=list(runs.values()))
+        return replace(with_texts(parts), label=label, runs=list(runs.values()))
+
+
+def with_texts(experiments: Sequence[Experiment]) -> Experiment:
+    """The first that has sample articles, or else the first."""
+    return max(experiments, key=lambda experiment: bool(experiment.samples))

@@ -8,6 +8,7 @@ import jinja2
 
 from copysum.files import Record
 from copysum.report.analysis import Section
+from copysum.report.experiment import with_texts
 from copysum.report.findings import findings
 from copysum.report.formats import APART
 from copysum.report.marks import mark
@@ -36,9 +37,9 @@ def page(sections: Sequence[Section], images: Mapping[str, bytes], samples: int)
                 "evalset": section.evalset,
                 "findings": findings(section),
                 "tables": tables(section),
-                "samples": [_sample(article, section) for article in section.experiments[0].samples[:samples]],
+                "samples": [_sample(article, section) for article in with_texts(section.experiments).samples[:samples]],
                 "signatures": sorted({run.scores.signature for row in section.variants for run in row.runs}),
-                "caseless": not section.experiments[0].proper_names,
+                "caseless": not with_texts(section.experiments).proper_names,
             }
             for section in sections
         ],
@@ -46,10 +47,12 @@ def page(sections: Sequence[Section], images: Mapping[str, bytes], samples: int)
 
 
 def _sample(article: Record, section: Section) -> Record:
-    document, names = article["document"], section.experiments[0].proper_names
+    document, names = article["document"], with_texts(section.experiments).proper_names
     summaries = []
     for variant in section.variants:
         run = variant.runs[0]
+        if not run.predictions:  # only its scores were kept
+            continue
         score = run.scores.articles["rouge1"][run.scores.ids.index(article["id"])]
         spans = mark(run.predictions[article["id"]], document, names)
         summaries.append({"name": variant.prefix + run.name, "rouge1": f"{score:.1f}", "spans": spans})
