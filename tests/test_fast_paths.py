@@ -83,3 +83,10 @@ def test_top_k(size):
     values = torch.rand(2, 3, size)
     values[0, 0, -1], values[1, 1, :4] = 2, torch.tensor([2, 3, 4, 5])
     torch.testing.assert_close(top_k(values, 4), tuple(values.topk(4)))
+
+
+def test_attention_in_bf16_leaves_out_the_padding():
+    query, key, value = leaves = inputs(*[(2, 3, 7, 4)] * 3)
+    mask = (torch.arange(7) < torch.tensor([[7], [2]]))[:, None, None]
+    fast = fast_paths.attend(query.bfloat16(), key.bfloat16(), value.bfloat16(), mask)
+    assert_same(fast.float(), F.scaled_dot_product_attention(query, key, value, mask), leaves, tolerance=0.03)

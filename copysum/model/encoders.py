@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from copysum.linear import FastLinear
+from copysum.model.fast_paths import attend
 from copysum.model.settings import EncoderKind, ModelSettings, SelfAttentionSettings
 
 
@@ -90,7 +90,7 @@ class _TransformerLayer(nn.Module):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         parts = (part(states).unflatten(-1, (self.heads, -1)) for part in (self.query, self.key, self.value))
         query, key, value = (part.transpose(1, 2) for part in parts)  # (B, heads, S, head width)
-        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        attended = attend(query, key, value, mask[:, None, None])
         states = self.attention_norm(states + self.dropout(self.output(attended.transpose(1, 2).flatten(2))))
         return self.feedforward_norm(states + self.dropout(self.feedforward(states)))
 

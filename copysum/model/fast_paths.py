@@ -1,16 +1,27 @@
-"""Faster or leaner forms of four plain formulas. tests/test_fast_paths.py holds each to its formula."""
+"""Faster or leaner forms of five plain formulas. tests/test_fast_paths.py holds each to its formula."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from copysum.linear import affine, transposed_product
 
 # A piece of work of this many numbers stays in a CPU's cache between its passes.
 VOCABULARY_CHUNK = 2_000_000
 ADDITIVE_CHUNK = 200_000
+# Up to this many words, all the weights of a self-attention fit in memory with ease.
+LONGEST_UNFUSED = 512
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    """`F.scaled_dot_product_attention`, whose fused kernel gains less from bf16 on a CPU than two products do."""
+    if not (query.is_cpu and query.dtype == torch.bfloat16 and key.shape[-2] <= LONGEST_UNFUSED):
+        return F.scaled_dot_product_attention(query, key, value, mask)
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    return scores.add_(torch.where(mask, 0.0, -torch.inf).bfloat16()).softmax(-1) @ value
 
 
 def generation_terms(states: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
