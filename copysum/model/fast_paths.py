@@ -20,8 +20,30 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """`F.scaled_dot_product_attention`, whose fused kernel gains less from bf16 on a CPU than two products do."""
     if not (query.is_cpu and query.dtype == torch.bfloat16 and key.shape[-2] <= LONGEST_UNFUSED):
         return F.scaled_dot_product_attention(query, key, value, mask)
-    scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    return scores.add_(torch.where(mask, 0.0, -torch.inf).bfloat16()).softmax(-1) @ value
+    return _Attention.apply(query * query.shape[-1] ** -0.5, key, value, torch.where(mask, 0.0, -torch.inf).bfloat16())
+
+
+class _Attention(torch.autograd.Function):
+    """Takes one article at a time, whose weights stay in the cache."""
+
+    @staticmethod
+    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, padding: Tensor) -> Tensor:
+        weights = [(query[n] @ key[n].mT).add_(padding[n]).softmax(-1) for n in range(len(query))]
+        output = torch.stack([weight @ value[n] for n, weight in enumerate(weights)])
+        ctx.save_for_backward(query, key, value, output, *weights)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        query, key, value, output, *weights = ctx.saved_tensors
+        grad_query, grad_key, grad_value = map(torch.empty_like, (query, key, value))
+        for n, weight in enumerate(weights):
+            # Softmax's gradient takes off the weighted mean of grad @ value.T, which equals grad times the output.
+            mean = (grad[n].float() * output[n]).sum(-1, keepdim=True).to(grad.dtype)
+            grad_scores = (grad[n] @ value[n].mT).sub_(mean).mul_(weight)
+            grad_query[n], grad_key[n] = grad_scores @ key[n], grad_scores.mT @ query[n]
+            grad_value[n] = weight.mT @ grad[n]
+        return grad_query, grad_key, grad_value, None
 
 
 def generation_terms(states: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
