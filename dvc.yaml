@@ -1,11 +1,12 @@
 # A stage's deps name the library modules that it imports and no more (tests/test_stage_deps.py),
 # so that a change to a figure retrains nothing.
+# Every output is a file: DVC deletes an output before its stage runs, and a folder may hold files of the user's.
 # DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
   check:
     cmd: python -m stages.check data/checked
     deps: [params.yaml,
-      stages/check.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py, copysum/params.py,
+      stages/check.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py, copysum/params.py, copysum/workspace.py,
       copysum/settings.py, copysum/baselines/settings.py, copysum/corpus/settings.py, copysum/decoding/settings.py,
       copysum/embeddings/settings.py, copysum/model/settings.py, copysum/report/settings.py, copysum/text/settings.py,
       copysum/training/settings.py]
@@ -20,7 +21,7 @@ stages:
       copysum/corpus/reading.py, copysum/corpus/records.py, copysum/corpus/settings.py, copysum/corpus/sources.py,
       copysum/corpus/splits.py, copysum/corpus/tables.py, copysum/corpus/wikitext.py, copysum/text/characters.py]
     params: [corpus, 'corpora.${corpus}']
-    outs: [data/corpus]
+    outs: [data/corpus/info.json, data/corpus/train.jsonl, data/corpus/validation.jsonl, data/corpus/test.jsonl]
 
   tokenize:
     cmd: python -m stages.tokenize data/corpus data/tokenized
@@ -29,7 +30,7 @@ stages:
       copysum/settings.py, copysum/corpus/parallel.py, copysum/corpus/settings.py, copysum/corpus/splits.py,
       copysum/corpus/tokenizing.py, copysum/text/characters.py, copysum/text/raw.py, copysum/text/sentences.py,
       copysum/text/words.py]
-    outs: [data/tokenized]
+    outs: [data/tokenized/info.json, data/tokenized/train.jsonl, data/tokenized/validation.jsonl, data/tokenized/test.jsonl]
 
   vocab:
     cmd: python -m stages.vocab data/tokenized data/vocabulary.json
@@ -56,7 +57,7 @@ stages:
       stages/subset.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/settings.py, copysum/corpus/settings.py, copysum/corpus/splits.py, copysum/corpus/subsets.py]
     params: [pick, 'datasets.${item.dataset}']
-    outs: ['data/subsets/${key}']
+    outs: ['data/subsets/${key}/info.json', 'data/subsets/${key}/ids.json', 'data/subsets/${key}/train.jsonl', 'data/subsets/${key}/validation.jsonl']
 
   evalset:
     cmd: python -m stages.evalset data/tokenized data/evalset
@@ -64,7 +65,7 @@ stages:
       stages/evalset.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
       copysum/settings.py, copysum/corpus/settings.py, copysum/corpus/splits.py, copysum/corpus/subsets.py]
     params: [evaluate, evaluate.size]
-    outs: [data/evalset]
+    outs: [data/evalset/info.json, data/evalset/articles.jsonl]
 
   embed:
     matrix: {dataset: '${matrix.dataset}', embedding: '${matrix.embedding}'}

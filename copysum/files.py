@@ -40,6 +40,25 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(temporary)
 
 
+@contextmanager
+def atomic_files(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder whose files move into `folder` if the block succeeds. Other files in `folder` stay."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    _remove_leftovers(folder)
+    temporary = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
+    temporary.mkdir()
+    try:
+        yield temporary
+        for path in sorted(filter(Path.is_file, temporary.rglob("*"))):
+            with atomic(folder / path.relative_to(temporary)) as target:
+                shutil.move(path, target)
+    except OSError as error:
+        error.filename = error.filename or (str(folder) if error.strerror else None)
+        raise
+    finally:
+        remove(temporary)
+
+
 def _remove_leftovers(path: Path) -> None:
     """What killed processes had written of `path`."""
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):

@@ -1,14 +1,14 @@
 """A study's folder under results/: what is kept of each experiment, and one report over all of them."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from copysum.errors import UserError
-from copysum.files import atomic, write_text
+from copysum.files import atomic_files, write_text
 from copysum.params import Params, parse_params, read_yaml
 from copysum.report.experiment import Experiment
 from copysum.study import Plan
@@ -21,7 +21,7 @@ NUMBERS = ("evalset/info.json", "runs/*/system.json", "runs/*/scores.json", "run
 def find_kept(root: Path, name: str, plans: Sequence[Plan]) -> dict[str, Experiment]:
     """By label, those of the experiments that results/NAME holds from earlier runs with the same settings."""
     folders = ((plan, root / "results" / name / plan.label) for plan in plans)
-    return {plan.label: _read_kept(plan, folder) for plan, folder in folders if folder.exists()}
+    return {plan.label: _read_kept(plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
 
 
 def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequence[Plan]) -> Path:
@@ -30,14 +30,14 @@ def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequenc
 
     results = root / "results" / name
     found = find_kept(root, name, [plan for plan in plans if plan not in finished])
-    with atomic(results) as out:
-        for label in found:
-            shutil.copytree(results / label, out / label)
+    with atomic_files(results) as out:
         found |= {plan.label: _keep(root, plan, out / plan.label) for plan in finished}
         experiments = [found[plan.label] for plan in plans if plan.label in found]
         if plans[0].params.studies[name].merge:
             experiments = [Experiment.merged(name, experiments)]
         write_report(experiments, plans[0].params.report, out)
+        for plan in finished:
+            _drop_old_metrics(results / plan.label)
     return results
 
 
@@ -57,6 +57,14 @@ def _keep(root: Path, plan: Plan, out: Path) -> Experiment:
             # Without a date, so that git sees no change where the scores are the same.
             archive.writestr(ZipInfo(path.relative_to(fetched).as_posix()), path.read_bytes(), ZIP_DEFLATED)
         return _load(plan, fetched, texts=True)
+
+
+def _drop_old_metrics(folder: Path) -> None:
+    """Remove the metrics of the runs that `folder` held so far, and nothing that the user has put there."""
+    with suppress(FileNotFoundError, BadZipFile), ZipFile(folder / SCORES) as archive:
+        for path in map(Path, archive.namelist()):
+            if path.name == "scores.json":
+                (folder / "metrics" / f"{path.parent.name}.json").unlink(missing_ok=True)
 
 
 def _read_kept(plan: Plan, folder: Path) -> Experiment:

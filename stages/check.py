@@ -1,4 +1,4 @@
-"""Validate all of params.yaml. Every other stage comes after this one; its output never changes, so none reruns."""
+"""Validate params.yaml. Every other stage comes after this one; its output never changes, so none reruns."""
 
 import subprocess
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 from copysum.errors import note
 from copysum.files import write_text
 from copysum.params import idle_changes, parse_params, read_yaml
+from copysum.workspace import rescue_files
 from stages.context import run
 
 
 def main(out: Path) -> None:
+    for path, kept in rescue_files(Path.cwd()):
+        note(f"warning: the pipeline writes {path}, so the file that was there is now {kept}")
     values = read_yaml(Path("params.yaml").read_bytes())
     parse_params(values)
     committed = subprocess.run(["git", "show", "HEAD:./params.yaml"], capture_output=True)

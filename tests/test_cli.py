@@ -49,11 +49,11 @@ def test_init_needs_no_git_user_and_leaves_a_used_folder_alone(tmp_path):
 
 
 def test_clean_deletes_frozen_vectors_and_keeps_checkpoints(tmp_path):
-    for name in ("dvc.yaml", "params.yaml", "data/features/a.f16", "data/resume/b/checkpoint"):
+    for name in ("dvc.yaml", "params.yaml", f"data/features/{'a' * 20}.f16", f"data/resume/{'b' * 20}/checkpoint"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     call(tmp_path, "copysum", "clean")
-    assert [path.name for path in (tmp_path / "data").iterdir()] == ["resume"]
+    assert [path.parent.name for path in tmp_path.glob("data/*/*")] == ["resume"]
 
 
 @pytest.mark.slow

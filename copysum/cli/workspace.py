@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from copysum import workspace
-from copysum.files import remove
 
 
 def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
@@ -35,6 +34,4 @@ def clean(
     """
     data = workspace.find(Path()) / "data"
     for folder in [data / "features", data / "resume"] if unfinished else [data / "features"]:
-        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        remove(folder)
-        print(f"{folder}: freed {size / 1e6:,.0f} MB")
+        print(f"{folder}: freed {workspace.clear_cache(folder) / 1e6:,.0f} MB")

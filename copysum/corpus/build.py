@@ -14,15 +14,14 @@ from copysum.corpus.sources import Source, find_sources
 from copysum.corpus.splits import SPLITS, draw_splits
 from copysum.downloads import fetch
 from copysum.errors import UserError, note
-from copysum.files import atomic, json_line, write_json
+from copysum.files import atomic_files, json_line, write_json
 from copysum.settings import Split
 
 
 def build_corpus(name: str, settings: CorpusSettings, local: Path | None, downloads: Path, out: Path) -> None:
     """Read the corpus's downloads or, if it names none, `local`."""
     tally = Tally()
-    with atomic(out) as folder:
-        folder.mkdir()
+    with atomic_files(out) as folder:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:  # beside the output, as /tmp may be memory
             sources = _sources(name, settings, local, downloads, Path(scratch))
             with ExitStack() as stack:

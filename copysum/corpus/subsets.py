@@ -5,7 +5,7 @@ from pathlib import Path
 from copysum.corpus.settings import DatasetSettings, EvaluateSettings, Pick, Size
 from copysum.corpus.splits import rank
 from copysum.errors import note
-from copysum.files import atomic, fingerprint, read_json, read_jsonl, write_json
+from copysum.files import atomic_files, fingerprint, read_json, read_jsonl, write_json
 
 _SEED = 0  # fixed, so that every training seed sees the same pairs
 
@@ -20,8 +20,7 @@ def choose(total: int, size: Size, pick: Pick) -> set[int]:
 def write_subset(name: str, settings: DatasetSettings, pick: Pick, corpus: Path, out: Path) -> None:
     info = read_json(corpus / "info.json")
     ids = {}
-    with atomic(out) as folder:
-        folder.mkdir()
+    with atomic_files(out) as folder:
         for split, size in settings:
             path = folder / f"{split}.jsonl"
             _copy(corpus, split, info[split], size, pick, path, f"The dataset {name}")
@@ -33,8 +32,7 @@ def write_subset(name: str, settings: DatasetSettings, pick: Pick, corpus: Path,
 
 def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path) -> None:
     info = read_json(corpus / "info.json")
-    with atomic(out) as folder:
-        folder.mkdir()
+    with atomic_files(out) as folder:
         path = folder / "articles.jsonl"
         _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
         texts = [fingerprint(record["document"], record["summary"]) for record in read_jsonl(path)]

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from copysum.corpus.parallel import map_in_order
 from copysum.corpus.splits import SPLITS
 from copysum.errors import UserError, note
-from copysum.files import atomic, json_line, read_json, write_json
+from copysum.files import atomic_files, json_line, read_json, write_json
 from copysum.settings import Language
 from copysum.text.words import looks_tokenized, tokenize
 
@@ -27,8 +27,7 @@ def tokenize_corpus(corpus: Path, out: Path) -> None:
         note("The documents are tokenized already: their words stay as they are")
     work = partial(_tokenize_line, language=info["language"], documents=documents, summaries=summaries)
     sizes: Counter[str] = Counter()
-    with atomic(out) as folder:
-        folder.mkdir()
+    with atomic_files(out) as folder:
         with ExitStack() as stack:
             inputs = {split: stack.enter_context((corpus / f"{split}.jsonl").open("rb")) for split in SPLITS}
             outputs = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
