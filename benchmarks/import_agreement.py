@@ -12,13 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from copysum.decoding.prediction import predict
-from copysum.decoding.settings import DecodeSettings
-from copysum.files import JsonLines, write_json
-from copysum.hardware import CPU
-from copysum.importing.allennlp import import_allennlp
-from copysum.model.folder import load_model
-from copysum.text.settings import ClipSettings
+from copysum.compute.hardware import CPU
+from copysum.storage.files import JsonLines, write_json
+from copysum.systems.allennlp.importing import import_allennlp
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import load_model, predict
+from copysum.text.vocabulary import ClipSettings
 from stages.context import run, section
 from stages.reference import allennlp_python, summarize
 

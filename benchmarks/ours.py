@@ -10,16 +10,14 @@ from pathlib import Path
 import torch
 
 from benchmarks.worker import Job, Pairs, Work, expect_all_steps, serve
-from copysum.decoding.prediction import predict
-from copysum.decoding.settings import DecodeSettings
+from copysum.compute.hardware import Hardware
 from copysum.embeddings.contextual import hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSettings
 from copysum.embeddings.store import frozen_vectors
-from copysum.hardware import Hardware
-from copysum.model.examples import Examples
-from copysum.model.model import Model, ModelConfig
-from copysum.text.settings import ClipSettings
-from copysum.text.vocabulary import Vocabulary
+from copysum.systems.copynet.model import Examples, Model, ModelConfig
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import predict
+from copysum.text.vocabulary import ClipSettings, Vocabulary
 from copysum.training.learner import Learner
 from copysum.training.settings import TrainSettings
 

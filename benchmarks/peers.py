@@ -39,8 +39,8 @@ import torch
 
 from benchmarks.worker import Job, Pairs
 from benchmarks.workload import SIZES, Size
+from copysum.compute.hardware import Hardware
 from copysum.errors import UserError, exit_on_user_error, note
-from copysum.hardware import Hardware
 
 ROOT = Path(__file__).resolve().parents[1]
 BATCHES, BUDGET_SECONDS = 3, 15

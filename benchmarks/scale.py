@@ -24,7 +24,7 @@ from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import find_sources
 from copysum.errors import exit_on_user_error
-from copysum.files import Record, write_jsonl
+from copysum.storage.files import Record, write_jsonl
 
 ROOT = Path(__file__).parents[1]
 RUN = {"dataset": "large", "encoder": "bilstm", "embedding": "plain", "seed": 1}

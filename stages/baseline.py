@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from copysum.baselines.lead import first_sentences, first_words
-from copysum.baselines.settings import Continuation, First, Lead, Method, Seq2Seq, TextRank
 from copysum.errors import note
-from copysum.files import JsonLines, Record, read_json, read_jsonl, write_json, write_jsonl
+from copysum.storage.files import JsonLines, Record, read_json, read_jsonl, write_json, write_jsonl
+from copysum.systems.baselines.extracts import first_sentences, first_words
+from copysum.systems.baselines.kinds import Continuation, First, Lead, Method, Seq2Seq, TextRank
 from stages.context import param, resume_folder, run, section
 
 ARTICLES_PER_CHUNK = 4  # a generator takes seconds for each
@@ -28,19 +28,19 @@ def extract(method: Lead | First | TextRank, document: str) -> str:
     if isinstance(method, First):
         return first_words(document, method.words)
 
-    from copysum.baselines.textrank import textrank
+    from copysum.systems.baselines.extracts import textrank
 
     return textrank(document, method.words)
 
 
 def generate(name: str, method: Continuation | Seq2Seq, evalset: Path, out: Path) -> None:
-    from copysum.embeddings.hub_files import resolve_revision
+    from copysum.hub.finding import resolve_revision
 
     revision = resolve_revision(method.model, method.revision)  # before the slow imports
 
-    from copysum.baselines.generators import Continuer, Seq2SeqWriter
-    from copysum.hardware import Hardware
-    from copysum.journal import resume_in_chunks
+    from copysum.compute.hardware import Hardware
+    from copysum.storage.journal import resume_in_chunks
+    from copysum.systems.baselines.generators import Continuer, Seq2SeqWriter
 
     note(f"{name}: {method.model} at revision {revision}")
     hardware = Hardware.choose(param("precision"))

@@ -4,9 +4,9 @@ import subprocess
 from pathlib import Path
 
 from copysum.errors import note
-from copysum.files import write_text
-from copysum.params import idle_changes, parse_params, read_yaml
-from copysum.workspace import rescue_files
+from copysum.project.params import idle_changes, parse_params, read_yaml
+from copysum.project.workspace import rescue_files
+from copysum.storage.files import write_text
 from stages.context import run
 
 

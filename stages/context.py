@@ -13,8 +13,8 @@ from typing import Any, TypeVar, get_type_hints
 import yaml
 
 from copysum.errors import UserError, exit_on_user_error, note
-from copysum.files import fingerprint, remove, sha256
 from copysum.settings import UNSET, parse
+from copysum.storage.files import fingerprint, remove, sha256
 
 T = TypeVar("T")
 

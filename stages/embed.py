@@ -5,9 +5,8 @@ from pathlib import Path
 
 from copysum.embeddings.contextual import elmo_files, elmo_spec, hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
-from copysum.files import JsonLines, write_json
-from copysum.text.clipped import Clipped
-from copysum.text.settings import ClipSettings
+from copysum.storage.files import JsonLines, write_json
+from copysum.text.vocabulary import Clipped, ClipSettings
 from stages.context import local, param, run, section, shared
 
 
@@ -27,8 +26,8 @@ def main(embedding: str, subset: Path, manifest: Path) -> None:
 
 
 def fill_store(spec: ContextualSpec, elmo_weights: Path | None, subset: Path) -> None:
+    from copysum.compute.hardware import Hardware
     from copysum.embeddings.store import frozen_vectors
-    from copysum.hardware import Hardware
 
     clip = section(ClipSettings, "recipes.{recipe}.clip")
     hardware = Hardware.choose(param("precision"))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from copysum.report.experiment import Experiment, run_names
+from copysum.report.experiments import Experiment, run_names
 from copysum.report.settings import ReportSettings
 from copysum.report.write import write_report
 from stages.context import param, run, section

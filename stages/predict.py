@@ -2,13 +2,21 @@
 
 from pathlib import Path
 
-from copysum.decoding.prediction import predict, summed_loss
-from copysum.decoding.settings import DecodeSettings, in_words
-from copysum.files import JsonLines, Record, write_json, write_jsonl
-from copysum.hardware import Hardware
-from copysum.journal import resume_in_chunks
-from copysum.model.folder import CONFIG, DECODING, VOCABULARY, WEIGHTS, load_model, read_origin
+from copysum.compute.hardware import Hardware
 from copysum.settings import parse
+from copysum.storage.files import JsonLines, Record, write_json, write_jsonl
+from copysum.storage.journal import resume_in_chunks
+from copysum.systems.copynet.settings import DecodeSettings, in_words
+from copysum.systems.copynet.system import (
+    CONFIG,
+    DECODING,
+    VOCABULARY,
+    WEIGHTS,
+    load_model,
+    predict,
+    read_origin,
+    summed_loss,
+)
 from stages.context import param, resume_folder, run, shared
 
 BATCHES_PER_CHUNK = 8

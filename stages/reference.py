@@ -6,15 +6,12 @@ import subprocess
 from pathlib import Path
 from statistics import median
 
-from copysum.decoding.settings import DecodeSettings, in_words
 from copysum.errors import UserError, note
-from copysum.files import JsonLines, Record, atomic, read_json, write_json, write_jsonl
-from copysum.model.settings import ModelSettings
 from copysum.settings import Language, parse
-from copysum.text.clipped import Clipped
+from copysum.storage.files import JsonLines, Record, atomic, read_json, write_json, write_jsonl
+from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, in_words
 from copysum.text.sentences import split_tokenized
-from copysum.text.settings import ClipSettings
-from copysum.text.vocabulary import SPECIALS, Vocabulary
+from copysum.text.vocabulary import SPECIALS, Clipped, ClipSettings, Vocabulary
 from copysum.training.settings import TrainSettings
 from stages.context import param, resume_folder, run, section, shared
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from copysum.errors import UserError
-from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.rouge import ROUGE
+from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.scores import Example, Scores, measure_all, signature
-from copysum.files import read_json, read_jsonl, write_json
+from copysum.storage.files import read_json, read_jsonl, write_json
 from stages.context import run
 
 METRICS = (*ROUGE, "opening_rouge1", "length", "copy_rate", "copy_rate_1", "repetition_rate", "oov_rate", "blank_rate")

@@ -9,18 +9,18 @@ from statistics import median
 import safetensors.torch
 import torch
 
+from copysum.compute.hardware import Hardware
 from copysum.embeddings.contextual import elmo_files
 from copysum.embeddings.settings import EmbeddingSettings
-from copysum.files import JsonLines, fingerprint, read_json, sha256
-from copysum.hardware import Hardware
-from copysum.model.folder import save_model
-from copysum.model.model import Model, ModelConfig
 from copysum.settings import parse
+from copysum.storage.files import JsonLines, fingerprint, read_json, sha256
+from copysum.systems.copynet.model import Model, ModelConfig
+from copysum.systems.copynet.system import save_model
 from copysum.text.vocabulary import Vocabulary
 from copysum.training import distributed
-from copysum.training.curves import log_to_tensorboard, write_curve
 from copysum.training.learner import Learner
 from copysum.training.loop import train
+from copysum.training.progress import log_to_tensorboard, write_curve
 from copysum.training.settings import DistributedSettings, TrainSettings
 from stages.context import local, param, resume_folder, run, section, shared
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from safetensors.numpy import save
 
-from copysum.downloads import fetch
 from copysum.embeddings.settings import EmbeddingSettings
 from copysum.embeddings.vectors import vocabulary_vectors
 from copysum.errors import UserError, note
-from copysum.files import atomic
+from copysum.storage.downloads import fetch
+from copysum.storage.files import atomic
 from copysum.text.vocabulary import Vocabulary
 from stages.context import local, run, section, shared
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from copysum.files import read_json, read_jsonl
-from copysum.text.settings import VocabularySettings
-from copysum.text.vocabulary import Vocabulary
+from copysum.storage.files import read_json, read_jsonl
+from copysum.text.vocabulary import Vocabulary, VocabularySettings
 from stages.context import run, section
 
 

@@ -23,7 +23,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def finished_workspace(tmp_path_factory):
-    from copysum.workspace import create
+    from copysum.project.workspace import create
     from tests.workspaces import commit, repro, shrink
 
     root = tmp_path_factory.mktemp("finished") / "workspace"

@@ -10,13 +10,13 @@ import torch
 import typer
 from typer.testing import CliRunner
 
-from copysum.cli.import_allennlp import import_allennlp as command
-from copysum.decoding.summarizer import Summarizer
+from copysum.cli.convert import import_allennlp as command
 from copysum.errors import UserError
-from copysum.files import read_json
-from copysum.importing.allennlp import import_allennlp
-from copysum.model.examples import Batch
-from copysum.model.folder import load_model
+from copysum.storage.files import read_json
+from copysum.summarizer import Summarizer
+from copysum.systems.allennlp.importing import import_allennlp
+from copysum.systems.copynet.model import Batch
+from copysum.systems.copynet.system import load_model
 
 ARCHIVE = Path(__file__).parent / "allennlp" / "model.tar.gz"
 STORED = read_json(ARCHIVE.with_name("linear.json"))

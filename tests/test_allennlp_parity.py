@@ -6,12 +6,12 @@ import numpy
 import pytest
 import torch
 
-from copysum.decoding.search import beam_search
-from copysum.files import read_json
-from copysum.importing.allennlp import build_model, convert
-from copysum.importing.archive import Archive
-from copysum.importing.settings import AllenNLPConfig
-from copysum.model.examples import Batch
+from copysum.storage.files import read_json
+from copysum.systems.allennlp.archive import Archive
+from copysum.systems.allennlp.config import AllenNLPConfig
+from copysum.systems.allennlp.importing import build_model, convert
+from copysum.systems.copynet.model import Batch
+from copysum.systems.copynet.search import beam_search
 
 STORED = Path(__file__).parent / "allennlp"
 

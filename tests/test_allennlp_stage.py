@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from copysum.files import read_json, read_jsonl, write_json, write_jsonl
-from copysum.importing.allennlp import import_allennlp
+from copysum.storage.files import read_json, read_jsonl, write_json, write_jsonl
+from copysum.systems.allennlp.importing import import_allennlp
 from copysum.text.vocabulary import Vocabulary
 
 ROOT = Path(__file__).parents[1]

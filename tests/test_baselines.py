@@ -3,12 +3,11 @@ import math
 import pytest
 import torch
 
-from copysum.baselines.generators import Continuer, Seq2SeqWriter
-from copysum.baselines.lead import first_sentences, first_words
-from copysum.baselines.settings import Continuation, Seq2Seq
-from copysum.baselines.textrank import rank_sentences, textrank
+from copysum.compute.hardware import CPU
 from copysum.errors import UserError
-from copysum.hardware import CPU
+from copysum.systems.baselines.extracts import first_sentences, first_words, rank_sentences, textrank
+from copysum.systems.baselines.generators import Continuer, Seq2SeqWriter
+from copysum.systems.baselines.kinds import Continuation, Seq2Seq
 from tests.tiny_models import tiny_bart, tiny_gpt2
 
 DOCUMENT = "a b .\nc d e .\nf ."

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from copysum.model.encoders import BiLSTM, sinusoids
+from copysum.systems.copynet.encoders import BiLSTM, sinusoids
 from copysum.text.vocabulary import END, START, UNK
 from tests.toys import ATTENTIONS, ENCODERS, batch_of, sharpen, toy_model
 

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from copysum.corpus import tokenizing
 from copysum.corpus.build import build_corpus
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, SplitSettings
-from copysum.corpus.splits import SPLITS, document_key, draw_splits
-from copysum.corpus.subsets import choose, write_evalset, write_subset
+from copysum.corpus.splits import SPLITS, choose, document_key, draw_splits, write_evalset, write_subset
 from copysum.corpus.tokenizing import tokenize_corpus
 from copysum.errors import UserError
-from copysum.files import read_json, read_jsonl, write_jsonl, write_text
+from copysum.storage.files import read_json, read_jsonl, write_jsonl, write_text
 from copysum.text.words import tokenize
 
 DRAWN = ["validation", "test"]

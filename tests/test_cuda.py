@@ -3,9 +3,9 @@ import warnings
 import pytest
 import torch
 
-from copysum.decoding.search import beam_search
-from copysum.decoding.settings import DecodeSettings
-from copysum.hardware import Hardware
+from copysum.compute.hardware import Hardware
+from copysum.systems.copynet.search import beam_search
+from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import END
 from tests.test_copynet import RAGGED
 from tests.test_search import prefer, search

@@ -13,10 +13,10 @@ import yaml
 
 from copysum.corpus.build import build_corpus
 from copysum.corpus.settings import CorpusSettings
-from copysum.downloads import Download, check_reachable, fetch
 from copysum.errors import UserError
-from copysum.files import read_json, read_jsonl
 from copysum.settings import parse
+from copysum.storage.downloads import Download, check_reachable, fetch
+from copysum.storage.files import read_json, read_jsonl
 from tests.test_mediawiki import ARTICLE, LEAD, dump
 from tests.test_readers import as_csv, as_parquet, as_zip
 

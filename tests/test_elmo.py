@@ -6,8 +6,7 @@ import pytest
 import torch
 
 from copysum.embeddings.contextual import elmo_files, elmo_spec, load_contextual
-from copysum.embeddings.elmo import Elmo
-from copysum.embeddings.elmo_weights import _renamed
+from copysum.embeddings.elmo import Elmo, _renamed
 from copysum.embeddings.settings import ContextualSettings, ContextualSpec, ElmoOptions
 from copysum.errors import UserError
 from tests.tiny_models import ELMO_OPTIONS, elmo_layout, tiny_elmo

@@ -20,10 +20,9 @@ from safetensors.numpy import load_file
 
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
 from copysum.errors import UserError
-from copysum.files import JsonLines, read_json, read_jsonl, sha256, write_json, write_jsonl
 from copysum.settings import parse
-from copysum.text.clipped import Clipped
-from copysum.text.vocabulary import Vocabulary
+from copysum.storage.files import JsonLines, read_json, read_jsonl, sha256, write_json, write_jsonl
+from copysum.text.vocabulary import Clipped, Vocabulary
 from stages import baseline, context, embed, vectors
 from tests.tiny_models import tiny_bert, tiny_elmo, tiny_gpt2, tiny_vectors
 
@@ -145,8 +144,8 @@ def test_elmo_is_downloaded_and_stored_unless_it_is_tuned(params, server, embedd
 
 
 def test_training_finds_the_store_that_embed_filled(params):
+    from copysum.compute.hardware import CPU
     from copysum.embeddings.store import frozen_vectors
-    from copysum.hardware import CPU
 
     params["embeddings"]["bert"]["contextual"]["model"] = str(tiny_bert("bert"))
     params["recipes"][params["recipe"]]["clip"]["source"] = 4
@@ -158,7 +157,7 @@ def test_training_finds_the_store_that_embed_filled(params):
 
 
 def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, monkeypatch):
-    from copysum.baselines.generators import Continuer
+    from copysum.systems.baselines.generators import Continuer
 
     # Resumed work is found by the modules loaded so far. The first call loads this one, which a new process would lack.
     importlib.import_module("copysum.text.raw")
@@ -209,7 +208,7 @@ def check(*names):
     """What `check_hub_model` says of each name. The hub's client reads its environment on import."""
     done = python(f"""
 import json, sys
-from copysum.embeddings.hub_files import check_hub_model, resolve_revision
+from copysum.hub.finding import check_hub_model, resolve_revision
 from copysum.errors import UserError
 for name in {names!r}:
     try:

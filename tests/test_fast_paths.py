@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from copysum import linear
-from copysum.decoding.search import top_k
-from copysum.model import fast_paths
+from copysum.compute import linear
+from copysum.systems.copynet import fast_paths
+from copysum.systems.copynet.search import top_k
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,9 @@ import os
 
 import pytest
 
-from copysum.files import JsonLines, atomic, write_jsonl
-from copysum.journal import resume_in_chunks
-from copysum.text.clipped import Clipped
-from copysum.text.vocabulary import SPECIALS, Vocabulary
+from copysum.storage.files import JsonLines, atomic, write_jsonl
+from copysum.storage.journal import resume_in_chunks
+from copysum.text.vocabulary import SPECIALS, Clipped, Vocabulary
 from stages.context import resume_folder
 
 

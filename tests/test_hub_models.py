@@ -9,10 +9,10 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
 from copysum.embeddings.contextual import hub_spec, load_contextual
-from copysum.embeddings.mix import ScalarMix
-from copysum.embeddings.pieces import split_words, windows
+from copysum.embeddings.hub import split_words, windows
 from copysum.embeddings.settings import ContextualSettings
 from copysum.errors import UserError
+from copysum.systems.copynet.encoders import ScalarMix
 from tests import tiny_models
 
 KINDS = ["bert", "roberta", "gpt", "gpt2", "bart"]

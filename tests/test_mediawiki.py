@@ -1,10 +1,10 @@
 import re
 from xml.sax.saxutils import escape
 
+from copysum.corpus.mediawiki import lead_and_body
 from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import find_sources
-from copysum.corpus.wikitext import lead_and_body
 
 ARTICLE = """{{Infobox Ort
 | Name = Aach

@@ -6,13 +6,12 @@ import pytest
 import torch
 
 from copysum import Summarizer
-from copysum.decoding.prediction import predict
-from copysum.decoding.settings import DecodeSettings
+from copysum.compute.hardware import CPU
 from copysum.embeddings.contextual import load_contextual
 from copysum.errors import UserError
-from copysum.files import read_json, remove, write_json, write_jsonl
-from copysum.hardware import CPU
-from copysum.model.folder import load_model, save_model
+from copysum.storage.files import read_json, remove, write_json, write_jsonl
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import load_model, predict, save_model
 from copysum.text.vocabulary import END, Vocabulary
 from stages import context, embed, train, vectors
 from tests import tiny_models

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from copysum.errors import UserError
-from copysum.params import idle_changes, parse_params, read_yaml
+from copysum.project.params import idle_changes, parse_params, read_yaml
 from tests.workspaces import edit
 
 SHIPPED = Path(__file__).parents[1] / "params.yaml"

@@ -10,7 +10,7 @@ import time
 import yaml
 
 from copysum import Summarizer
-from copysum.files import json_line, read_json, read_jsonl, sha256
+from copysum.storage.files import json_line, read_json, read_jsonl, sha256
 from tests.tiny_models import tiny_bert
 from tests.workspaces import ENVIRONMENT, RUN, call, edit, repro
 

@@ -21,7 +21,7 @@ from typer.testing import CliRunner
 
 from copysum.cli.convert import convert
 from copysum.corpus.cleaning import repair, strip_byline
-from copysum.corpus.decoding import MAX_RECORD, decode_text
+from copysum.corpus.encodings import MAX_RECORD, decode_text
 from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import find_sources

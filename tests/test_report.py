@@ -9,16 +9,16 @@ import yaml
 
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
-from copysum.files import write_json, write_jsonl, write_text
 from copysum.report import figures, formats, style
 from copysum.report.analysis import analyse
-from copysum.report.experiment import Experiment, run_names
+from copysum.report.experiments import Experiment, run_names
 from copysum.report.findings import findings
 from copysum.report.marks import find_names, mark
 from copysum.report.published import published
 from copysum.report.settings import ReportSettings
 from copysum.report.tables import records, tables
 from copysum.report.write import write_report
+from copysum.storage.files import write_json, write_jsonl, write_text
 from stages import context, plot, score
 
 ARTICLES = 20

@@ -3,12 +3,11 @@ from itertools import product
 import pytest
 import torch
 
-from copysum.decoding.penalties import forbid
-from copysum.decoding.prediction import predict
-from copysum.decoding.search import beam_search
-from copysum.decoding.settings import DecodeSettings
-from copysum.hardware import CPU
-from copysum.model.copynet import Sources
+from copysum.compute.hardware import CPU
+from copysum.systems.copynet.network import Sources
+from copysum.systems.copynet.search import beam_search, forbid
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import predict
 from copysum.text.vocabulary import END, PAD, UNK
 from tests.toys import ENCODERS, batch_of, sharpen, toy_model
 

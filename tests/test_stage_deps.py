@@ -47,5 +47,5 @@ def test_the_library_never_imports_the_stages():
 
 def test_light_stages_and_the_command_start_without_torch():
     light = ["check", "download", "tokenize", "vocab", "vectors", "subset", "evalset", "embed", "score", "plot"]
-    modules = ", ".join(["copysum.cli.main", "copysum.study", *(f"stages.{name}" for name in light)])
+    modules = ", ".join(["copysum.cli.main", "copysum.project.study", *(f"stages.{name}" for name in light)])
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

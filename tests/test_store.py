@@ -8,12 +8,12 @@ import time
 import pytest
 import torch
 
+from copysum.compute.hardware import CPU, Hardware
 from copysum.embeddings import store
 from copysum.embeddings.contextual import elmo_spec, hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSettings, ContextualSpec
 from copysum.embeddings.store import frozen_vectors
 from copysum.errors import UserError
-from copysum.hardware import CPU, Hardware
 from tests.tiny_models import tiny_bert, tiny_elmo
 
 SPEC = ContextualSpec(kind="hub", model="numbers", revision="1", layers=[1], width=2)

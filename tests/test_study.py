@@ -10,11 +10,11 @@ import yaml
 from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
-from copysum.files import read_json
-from copysum.report.experiment import Experiment
-from copysum.study import choose, list_studies, plan_study, run_experiment
-from copysum.study_results import find_kept, keep_results
-from copysum.workspace import create
+from copysum.project.results import find_kept, keep_results
+from copysum.project.study import choose, list_studies, plan_study, run_experiment
+from copysum.project.workspace import create
+from copysum.report.experiments import Experiment
+from copysum.storage.files import read_json
 from tests.workspaces import RUN, call, edit
 
 ROOT = Path(__file__).parents[1]

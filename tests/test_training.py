@@ -7,14 +7,14 @@ import pytest
 import safetensors.torch
 import torch
 
-from copysum.decoding.prediction import predict, summed_loss
-from copysum.decoding.settings import DecodeSettings
+from copysum.compute.hardware import CPU, Hardware
 from copysum.errors import UserError
-from copysum.hardware import CPU, Hardware
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import predict, summed_loss
 from copysum.training import loop
-from copysum.training.batches import epoch_batches
-from copysum.training.curves import log_to_tensorboard, write_curve
 from copysum.training.learner import Learner
+from copysum.training.loop import epoch_batches
+from copysum.training.progress import log_to_tensorboard, write_curve
 from copysum.training.settings import TrainSettings
 from tests.toys import ATTENTIONS, ENCODERS, batch_of, toy_model, toy_records
 

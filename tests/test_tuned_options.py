@@ -5,11 +5,11 @@ import math
 import pytest
 import torch
 
-from copysum.decoding.selection import best_sentences
-from copysum.decoding.settings import in_words
 from copysum.errors import UserError
-from copysum.model.history import all_phrases
-from copysum.model.tagger import cues, taken
+from copysum.systems.copynet.network import all_phrases
+from copysum.systems.copynet.search import best_sentences
+from copysum.systems.copynet.settings import in_words
+from copysum.systems.copynet.tagger import cues, taken
 from copysum.text.vocabulary import START
 from tests.test_search import prefer, search
 from tests.test_training import fit

@@ -4,9 +4,8 @@ import random
 
 import torch
 
-from copysum.model.examples import Batch
-from copysum.model.model import Model, ModelConfig
-from copysum.model.settings import ModelSettings
+from copysum.systems.copynet.model import Batch, Model, ModelConfig
+from copysum.systems.copynet.settings import ModelSettings
 from copysum.text.vocabulary import Vocabulary
 
 ENCODERS = ["bilstm", "attention", "projection"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dvc.utils.hydra import apply_overrides
 
-from copysum.files import write_jsonl
+from copysum.storage.files import write_jsonl
 from tests.toys import toy_records
 
 RUN = "mini-bilstm-plain-1"

@@ -1,4 +1,4 @@
-"""`copysum convert`."""
+"""`copysum convert` and `copysum import-allennlp`."""
 
 import sys
 import tempfile
@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from copysum.errors import note
+from copysum.settings import Language
 
 
 def convert(
@@ -32,7 +35,7 @@ def convert(
     from copysum.corpus.settings import Columns, CorpusSettings
     from copysum.corpus.sources import find_sources
     from copysum.errors import note
-    from copysum.files import json_line
+    from copysum.storage.files import json_line
 
     columns = Columns(document=document, summary=summary, id=id_column)
     settings, tally = CorpusSettings(columns=columns, limit=limit, repair=repair), Tally()
@@ -43,3 +46,32 @@ def convert(
     sys.stdout.flush()
     for line in tally.lines():
         note(line)
+
+
+def import_allennlp(
+    archive: Annotated[Path, typer.Argument(help="The model.tar.gz that `allennlp train` wrote.")],
+    model_dir: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    language: Annotated[Language, typer.Option(help="How raw text is split into words and sentences.")] = "en",
+    source_words: Annotated[int, typer.Option(min=1, help="Clip articles to this many words, as in training.")] = 400,
+    lowercase: Annotated[
+        bool | None,
+        typer.Option(
+            "--lowercase/--keep-case", help="Default: lower-case if the vocabulary has no capitals.", show_default=False
+        ),
+    ] = None,
+) -> None:
+    """Convert a CopyNet that AllenNLP trained into a model folder. AllenNLP is not needed.
+
+    It must have word vectors, a one-layer biLSTM, and linear, additive or bilinear attention.
+
+    Examples:
+
+        copysum import-allennlp model.tar.gz models/imported
+
+        copysum import-allennlp data/runs/mini-allennlp/model.tar.gz models/imported --source-words 60
+    """
+    from copysum.systems.allennlp import importing as allennlp
+
+    model = allennlp.import_allennlp(archive, model_dir, language, source_words, lowercase)
+    case = "lower-cased" if model.vocabulary.lowercase else "cased"
+    note(f"Wrote {model_dir}: {model.config.network.attention} attention, {len(model.vocabulary.ids):,} {case} words.")

@@ -5,13 +5,10 @@ from typing import Annotated
 import typer
 
 from copysum import __version__
-from copysum.cli.compare import compare
-from copysum.cli.convert import convert
-from copysum.cli.import_allennlp import import_allennlp
-from copysum.cli.score import score
-from copysum.cli.study import study
+from copysum.cli.convert import convert, import_allennlp
+from copysum.cli.project import clean, init, study
+from copysum.cli.score import compare, score
 from copysum.cli.summarize import summarize
-from copysum.cli.workspace import clean, init
 from copysum.errors import exit_on_user_error
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

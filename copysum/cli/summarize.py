@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from copysum.errors import UserError
-from copysum.files import Record, json_line
+from copysum.storage.files import Record, json_line
 
 RECORDS_AT_A_TIME = 256
 
@@ -30,7 +30,7 @@ def summarize(
     """
     from tqdm import tqdm
 
-    from copysum.corpus.decoding import decode_text
+    from copysum.corpus.encodings import decode_text
 
     if not model.is_dir():
         raise UserError(f"{model} is not a folder")
@@ -43,7 +43,7 @@ def summarize(
         raise UserError(f"{name} holds no text")
     records = list(_records(text, name)) if jsonl else []
 
-    from copysum.decoding.summarizer import Summarizer
+    from copysum.summarizer import Summarizer
 
     summarizer = Summarizer.load(model)
     if not jsonl:

@@ -12,10 +12,10 @@ from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings, SplitSettings
 from copysum.corpus.sources import Source, find_sources
 from copysum.corpus.splits import SPLITS, draw_splits
-from copysum.downloads import fetch
 from copysum.errors import UserError, note
-from copysum.files import atomic_files, json_line, write_json
 from copysum.settings import Split
+from copysum.storage.downloads import fetch
+from copysum.storage.files import atomic_files, json_line, write_json
 
 
 def build_corpus(name: str, settings: CorpusSettings, local: Path | None, downloads: Path, out: Path) -> None:

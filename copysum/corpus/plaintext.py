@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from copysum.corpus.decoding import MAX_RECORD, too_large
+from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.pairs import Pair
 from copysum.corpus.sources import Source
 from copysum.errors import UserError

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from copysum.corpus.cleaning import clean, repair, strip_byline
-from copysum.corpus.decoding import MAX_RECORD, too_large
+from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.pairs import Pair
 from copysum.corpus.plaintext import read_aligned, read_story
 from copysum.corpus.records import read_json, read_jsonl
@@ -14,8 +14,8 @@ from copysum.corpus.sources import Source
 from copysum.corpus.splits import SPLITS, document_key
 from copysum.corpus.tables import read_csv, read_parquet, read_xlsx
 from copysum.errors import UserError
-from copysum.files import Record
 from copysum.settings import Split
+from copysum.storage.files import Record
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from copysum.corpus.decoding import MAX_RECORD, decode_pieces, too_large
+from copysum.corpus.encodings import MAX_RECORD, decode_pieces, too_large
 from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, plain, tell_columns
 from copysum.corpus.settings import Columns
 from copysum.corpus.sources import Source, split_called

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.downloads import Download
 from copysum.settings import Language, Settings, Split
+from copysum.storage.downloads import Download
 
 Pick = Literal["sample", "head"]
 Size = PositiveInt | Literal["all"]

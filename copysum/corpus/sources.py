@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from copysum.corpus.decoding import decode_lines, decode_pieces
+from copysum.corpus.encodings import decode_lines, decode_pieces
 from copysum.errors import UserError, note
 from copysum.settings import Split
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from copysum.corpus.decoding import MAX_RECORD, too_large
+from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, tell_columns
 from copysum.corpus.settings import Columns
 from copysum.corpus.sources import Source, split_called

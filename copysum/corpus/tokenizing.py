@@ -12,8 +12,8 @@ from tqdm import tqdm
 from copysum.corpus.parallel import map_in_order
 from copysum.corpus.splits import SPLITS
 from copysum.errors import UserError, note
-from copysum.files import atomic_files, json_line, read_json, write_json
 from copysum.settings import Language
+from copysum.storage.files import atomic_files, json_line, read_json, write_json
 from copysum.text.words import looks_tokenized, tokenize
 
 _WORTH_WORKERS = 2000  # pairs

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from copysum.downloads import fetch
-from copysum.embeddings.hub_files import resolve_revision
 from copysum.embeddings.settings import ContextualSettings, ContextualSpec, ElmoOptions, ElmoSettings
 from copysum.errors import UserError
-from copysum.files import sha256
+from copysum.hub.finding import resolve_revision
 from copysum.settings import parse
+from copysum.storage.downloads import fetch
+from copysum.storage.files import sha256
 
 if TYPE_CHECKING:
     from copysum.embeddings.elmo import Elmo
@@ -23,7 +23,7 @@ def hub_spec(settings: ContextualSettings) -> ContextualSpec:
     assert settings.model is not None
     revision = resolve_revision(settings.model, settings.revision)
 
-    from copysum.embeddings.pretrained import load_config
+    from copysum.hub.loading import load_config
 
     config = load_config(settings.model, revision)
     if not (hasattr(config, "num_hidden_layers") and hasattr(config, "hidden_size") and hasattr(config, "vocab_size")):
@@ -74,9 +74,8 @@ def load_contextual(spec: ContextualSpec, elmo_weights: Path | None = None) -> C
 
         return HubModel(spec).eval()
 
-    from copysum.embeddings.elmo import Elmo
-    from copysum.embeddings.elmo_weights import load_weights
-    from copysum.linear import use_fast_linear
+    from copysum.compute.linear import use_fast_linear
+    from copysum.embeddings.elmo import Elmo, load_weights
 
     assert spec.options is not None
     elmo = Elmo(spec.options, spec.layers)

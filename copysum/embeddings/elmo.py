@@ -3,13 +3,17 @@
 Axes: B texts, S words, U distinct words, T words of the whole batch, C characters, P projection width.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+import h5py
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
 from copysum.embeddings.settings import CharacterCnnOptions, ElmoOptions, LstmOptions
+from copysum.errors import UserError
 
 # A character is a byte of UTF-8, or one of these marks.
 TEXT_START, TEXT_END, WORD_START, WORD_END, FILL = range(256, 261)
@@ -119,3 +123,45 @@ class Elmo(nn.Module):
             output = lstm(layers[-1], packed.batch_sizes.tolist())
             layers.append(output + layers[-1] if number and self.options.lstm.use_skip_connections else output)
         return torch.stack([layers[layer] for layer in self.layers], dim=1).index_select(0, packed.data.argsort())
+
+
+def load_weights(elmo: Elmo, path: Path) -> None:
+    wanted = elmo.state_dict()
+    try:
+        with h5py.File(path, "r") as file:
+            weights = dict(_renamed(file, elmo))
+    except (OSError, KeyError, IndexError) as error:
+        raise UserError(f"{path} is not a whole weights file for these ELMo options: {error}") from None
+    for name, weight in weights.items():
+        if weight.shape != wanted[name].shape:
+            raise UserError(
+                f"{path} does not fit its options file: {name} is {tuple(weight.shape)}, "
+                f"not {tuple(wanted[name].shape)}"
+            )
+    elmo.load_state_dict(weights)
+
+
+def _renamed(file: h5py.File, elmo: Elmo) -> Iterator[tuple[str, Tensor]]:
+    def read(name: str) -> Tensor:
+        return torch.from_numpy(np.asarray(file[name], dtype=np.float32))
+
+    yield "cnn.embedding.weight", read("char_embed")
+    for n in range(len(elmo.cnn.filters)):
+        yield f"cnn.filters.{n}.weight", read(f"CNN/W_cnn_{n}")[0].transpose(0, 2)
+        yield f"cnn.filters.{n}.bias", read(f"CNN/b_cnn_{n}")
+    for n in range(len(elmo.cnn.highways)):
+        # The file's "carry" gate weighs the transformed input, not the carried one.
+        for ours, theirs in (("gate", "carry"), ("transform", "transform")):
+            yield f"cnn.highways.{n}.{ours}.weight", read(f"CNN_high_{n}/W_{theirs}").T
+            yield f"cnn.highways.{n}.{ours}.bias", read(f"CNN_high_{n}/b_{theirs}")
+    yield "cnn.projection.weight", read("CNN_proj/W_proj").T
+    yield "cnn.projection.bias", read("CNN_proj/b_proj")
+    width = elmo.options.lstm.projection_dim
+    for number, direction in enumerate(("forwards", "backwards")):
+        for n in range(len(elmo.forwards)):
+            cell = f"RNN_{number}/RNN/MultiRNNCell/Cell{n}/LSTMCell"
+            gates = read(f"{cell}/W_0")  # the input's rows, then the state's
+            yield f"{direction}.{n}.input.weight", gates[:width].T
+            yield f"{direction}.{n}.input.bias", read(f"{cell}/B")
+            yield f"{direction}.{n}.recurrent.weight", gates[width:].T
+            yield f"{direction}.{n}.projection.weight", read(f"{cell}/W_P_0").T

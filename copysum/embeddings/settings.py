@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from copysum.downloads import Download
 from copysum.settings import Settings
+from copysum.storage.downloads import Download
 
 Pooling = Literal["first", "last", "mean"]
 

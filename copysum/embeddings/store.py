@@ -20,11 +20,11 @@ from filelock import FileLock, Timeout
 from torch import Tensor
 from tqdm import tqdm
 
+from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.embeddings.contextual import Contextual
 from copysum.embeddings.settings import ContextualSpec
 from copysum.errors import UserError, note
-from copysum.files import fingerprint, read_json, write_json
-from copysum.hardware import Hardware, explain_out_of_memory
+from copysum.storage.files import fingerprint, read_json, write_json
 
 Vectors = Callable[[Sequence[int]], Tensor]
 Rows = Callable[[Sequence[int]], list[Tensor]]  # a tensor for each text, which may be padded

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from copysum.files import read_json
 from copysum.settings import Language
+from copysum.storage.files import read_json
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import regex
 from rouge_score.scoring import Score, fmeasure
 
 from copysum.evaluation.markup import UNKNOWN, clean
-from copysum.evaluation.stemming import stemmer
 from copysum.settings import Language
+from copysum.text.languages import stemmer
 
 ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 

@@ -16,10 +16,10 @@ from copysum import __version__
 from copysum.evaluation import measures
 from copysum.evaluation.markup import UNKNOWN, clean
 from copysum.evaluation.rouge import ROUGE, rouge, stems
-from copysum.evaluation.stemming import STEMMERS
 from copysum.evaluation.uncertainty import RESAMPLES, SEED, intervals
-from copysum.files import read_json, write_text
 from copysum.settings import Language
+from copysum.storage.files import read_json, write_text
+from copysum.text.languages import STEMMERS
 
 
 @dataclass(frozen=True)

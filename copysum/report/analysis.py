@@ -11,9 +11,8 @@ import numpy as np
 
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, intervals, paired
-from copysum.report.experiment import Experiment
+from copysum.report.experiments import PLAIN, TITLES, Experiment, Variant, variants
 from copysum.report.settings import Earlier
-from copysum.report.variants import PLAIN, TITLES, Variant, variants
 
 Against = Literal["plain", "lead", "experiment"]
 Pair = tuple[Against, Variant, Variant]

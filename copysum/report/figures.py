@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from copysum.report.analysis import Comparison, Section, lead_baseline
+from copysum.report.experiments import TITLES, Variant
 from copysum.report.style import GREY, OTHER, WIDTH, Look, Looks, house_style, legend, looks, notice, panels, png
-from copysum.report.variants import TITLES, Variant
 
 _OPENING = "the article's opening at the same length"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from copysum.evaluation.uncertainty import Difference
 from copysum.report.analysis import Comparison, Section, verdict
-from copysum.report.variants import TITLES
+from copysum.report.experiments import TITLES
 
 _SPELLED_OUT = 3  # more comparisons than this are counted, not told one by one
 _MANY_BLANKS = 5  # percent

@@ -6,10 +6,10 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from copysum.files import Record
 from copysum.report.analysis import Section
 from copysum.report.findings import findings
 from copysum.report.tables import Table, tables
+from copysum.storage.files import Record
 
 APART = "These experiments were scored on different articles. Scores compare only within a section."
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from copysum.evaluation.rouge import ROUGE
-from copysum.files import Record
 from copysum.report.analysis import Against, Section, verdict
+from copysum.report.experiments import TITLES, Variant
 from copysum.report.findings import p_text
 from copysum.report.published import REFERENCES, Published, published
-from copysum.report.variants import TITLES, Variant
+from copysum.storage.files import Record
 
 # measure: (heading, decimals)
 _MAKEUP = {

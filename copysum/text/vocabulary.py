@@ -1,11 +1,15 @@
-"""The words that a model knows, most frequent first."""
+"""Which words a model reads, and which of them it knows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt
 
 from copysum.errors import UserError
-from copysum.files import read_json, write_json
+from copysum.settings import Language, Settings
+from copysum.storage.files import Record, read_json, write_json
 
 SPECIALS = ("<pad>", "<unk>", "<s>", "</s>", "<copy>")
 PAD, UNK, START, END, COPY = range(len(SPECIALS))
@@ -44,3 +48,36 @@ class Vocabulary:
             case {"words": list(words), "lowercase": bool(lowercase)}:
                 return cls(words, lowercase)
         raise UserError(f"{path} is not a vocabulary: it needs `words` and `lowercase`")
+
+
+class ClipSettings(Settings):
+    source: PositiveInt = 400
+    target: PositiveInt = 100
+
+
+class VocabularySettings(Settings):
+    size: PositiveInt
+    lowercase: bool | Literal["auto"] = "auto"
+
+    def lowercases(self, language: Language) -> bool:
+        """German capitals mark nouns, so `auto` keeps them."""
+        return language == "en" if self.lowercase == "auto" else self.lowercase
+
+
+class Clipped(Sequence[list[str]]):
+    """The first `limit` words of each record's `column`, split on demand so that a large corpus stays on disk."""
+
+    def __init__(self, records: Sequence[Record], column: str, limit: int) -> None:
+        self.records, self.column, self.limit = records, column, limit
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: int) -> list[str]:  # type: ignore[override]
+        return self._words(self.records[index])
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(self._words, self.records)
+
+    def _words(self, record: Record) -> list[str]:
+        return record[self.column].split(maxsplit=self.limit)[: self.limit]

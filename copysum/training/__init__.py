@@ -1,1 +1,1 @@
-"""Batches, the training loop and its checkpoints."""
+"""The one training loop that all kinds share."""

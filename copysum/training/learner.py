@@ -7,10 +7,9 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
+from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.embeddings.settings import TuneSettings
-from copysum.hardware import Hardware, explain_out_of_memory
-from copysum.model.examples import Batch
-from copysum.model.model import Model
+from copysum.systems.copynet.model import Batch, Model
 from copysum.training import distributed
 from copysum.training.settings import TrainSettings
 

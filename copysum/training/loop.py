@@ -1,6 +1,7 @@
-"""Epochs, validation, early stopping and checkpoints."""
+"""Epochs and their batches, validation, early stopping and checkpoints."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,18 +9,20 @@ from pathlib import Path
 import torch
 from tqdm import tqdm
 
-from copysum.decoding.prediction import predict, summed_loss
-from copysum.decoding.settings import DecodeSettings
 from copysum.errors import UserError, note
 from copysum.evaluation.rouge import mean_rouge
-from copysum.files import Record, fingerprint
-from copysum.model.examples import Examples
+from copysum.storage.files import Record, fingerprint
+from copysum.systems.copynet.model import Examples
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.system import predict, summed_loss
 from copysum.training import distributed
-from copysum.training.batches import epoch_batches
-from copysum.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
 from copysum.training.learner import Learner
+from copysum.training.progress import Progress, restore_checkpoint, save_checkpoint
 
 CHECKPOINT_SECONDS = 120
+# Examples are sorted within pools of this many, as in the thesis, so that batches differ between epochs.
+POOL = 1024
+NOISE = 0.2
 
 
 def train(
@@ -110,3 +113,24 @@ def _validate(learner: Learner, validation: Examples) -> Record:
         references = [validation.records[index]["summary"] for index in sample]
         row |= mean_rouge(predictions, references, model.config.language)
     return row
+
+
+def epoch_batches(
+    lengths: Sequence[tuple[int, int]], size: int, seed: int, epoch: int, sort_by_summary: bool = True
+) -> list[list[int]]:
+    """Every index once, in shuffled batches of similar (source, target) `lengths`. The same for the same arguments."""
+    rng = random.Random(f"{seed} {epoch}")
+
+    def place(index: int) -> tuple[int, float]:
+        source, target = lengths[index]
+        # Like summaries save padding, but teach the model to end at one length. The noise softens that.
+        return source, target * rng.uniform(1 - NOISE, 1 + NOISE) if sort_by_summary else 0
+
+    order = rng.sample(range(len(lengths)), len(lengths))
+    pool_size = size * max(1, POOL // size)
+    batches = []
+    for start in range(0, len(order), pool_size):
+        pool = sorted(order[start : start + pool_size], key=place)
+        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+    rng.shuffle(batches)
+    return batches

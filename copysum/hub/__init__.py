@@ -1,0 +1,1 @@
+"""Finding and loading any Hugging Face model."""

@@ -1,0 +1,66 @@
+"""Loading a Hugging Face model so that none of its own code runs, and a failure is one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+
+from copysum.compute.linear import use_fast_linear
+from copysum.errors import UserError
+
+
+def load_config(name: str, revision: str) -> Any:
+    with _loading(name):
+        return transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+
+
+def load_tokenizer(name: str, revision: str) -> Any:
+    with _loading(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    # Without its files, transformers builds a tokenizer to which every word is unknown.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise UserError(f"cannot load the model {name}: it has no tokenizer files")
+    return tokenizer
+
+
+def load_model(auto_class: Any, name: str, revision: str) -> Any:
+    """The model with the head of `auto_class`, in float32 and eval mode."""
+    with _loading(name):
+        model, loaded = auto_class.from_pretrained(
+            name,
+            revision=revision,
+            trust_remote_code=False,
+            use_safetensors=True,
+            dtype=torch.float32,
+            output_loading_info=True,
+        )
+    # Missing weights would be drawn at random. A pooler's do not matter: it serves classifiers.
+    if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
+        raise UserError(f"cannot load {name} as a {type(model).__name__}: it has no weights for {missing[0]}")
+    use_fast_linear(model)
+    return model.eval()
+
+
+def longest_input(model: Any, tokenizer: Any) -> int:
+    """How many pieces the model reads at once, special ones included."""
+    limit = tokenizer.model_max_length
+    if (positions := getattr(model.config, "max_position_embeddings", None) or 0) > 0:
+        # RoBERTa and its kin count positions from after their padding index.
+        reserved = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1)
+        return min(limit, positions - (0 if reserved is None else reserved + 1))
+    return limit if limit < 10**9 else 512  # neither states a limit
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # or it lists each weight of the heads that we leave out
+    try:
+        yield
+    except Exception as error:  # a broken file raises whatever its parser does
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"cannot load the model {name}: {reason or type(error).__name__}") from None
+    finally:
+        transformers.logging.set_verbosity(verbosity)

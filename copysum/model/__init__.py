@@ -1,1 +1,0 @@
-"""CopyNet, its encoders and attention, and the model folder."""

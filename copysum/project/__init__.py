@@ -1,0 +1,1 @@
+"""Params, studies and the workspace."""

@@ -1,0 +1,148 @@
+"""params.yaml as a whole: each package's settings, and the names by which they refer to each other."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, StringConstraints, model_validator
+
+from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, Pick
+from copysum.embeddings.settings import EmbeddingSettings
+from copysum.errors import UserError
+from copysum.report.settings import ReportSettings
+from copysum.settings import UNSET, Name, Precision, Settings, parse
+from copysum.systems.baselines.kinds import Method
+from copysum.systems.copynet.settings import DecodeSettings, EncoderKind, ModelSettings, in_words
+from copysum.text.vocabulary import ClipSettings, VocabularySettings
+from copysum.training.settings import DistributedSettings, TrainSettings
+
+
+def _no_repeats(values: list[Any]) -> list[Any]:
+    for value in values:
+        if values.count(value) > 1:
+            raise ValueError(f"{value} is listed twice")
+    return values
+
+
+Distinct = AfterValidator(_no_repeats)
+StudyName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+
+
+class Matrix(Settings):
+    dataset: Annotated[list[Name], Distinct]
+    encoder: Annotated[list[EncoderKind], Distinct]
+    embedding: Annotated[list[Name], Distinct]
+    seed: Annotated[list[Annotated[int, Field(strict=True, ge=0, lt=2**32)]], Distinct]
+
+
+class Local(Settings):
+    corpus: str
+    vectors: str
+    elmo: str
+
+    def given(self) -> dict[str, Path]:
+        return {key: Path(value) for key, value in self if value != UNSET}
+
+
+class Recipe(Settings):
+    clip: ClipSettings
+    vocabulary: VocabularySettings
+    model: ModelSettings
+    train: TrainSettings
+    # The median is not known yet, and with 100 a message about `120%` says 120.
+    decode: Annotated[DecodeSettings, BeforeValidator(lambda section: in_words(section, 100))]
+
+    @model_validator(mode="after")
+    def _selection_has_its_tagger(self) -> Self:
+        if self.decode.select_words and not self.model.tagger:
+            raise ValueError("decode.select_words needs model.tagger: set that to true, or select_words to 0")
+        return self
+
+
+class Study(Settings):
+    about: str
+    set: list[str] = Field(default_factory=list)
+    experiments: dict[Name, list[str]] = Field(default_factory=dict)
+    merge: bool = False  # report the experiments as one, which suits parts of a matrix
+
+
+class Params(Settings):
+    corpus: Name
+    recipe: Name
+    matrix: Matrix
+    baselines: Annotated[list[Name], Distinct]
+    references: Annotated[list[Literal["allennlp"]], Distinct]
+    pick: Pick
+    evaluate: EvaluateSettings
+    local: Local
+    precision: Precision
+    distributed: DistributedSettings
+    features_gb: NonNegativeFloat
+    report: ReportSettings
+    corpora: dict[Name, CorpusSettings]
+    datasets: dict[Name, DatasetSettings]
+    embeddings: dict[Name, EmbeddingSettings]
+    methods: dict[Name, Method]
+    recipes: dict[Name, Recipe]
+    studies: dict[StudyName, Study] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _choices_exist(self) -> Self:
+        _look_up("corpus", [self.corpus], "corpora", self.corpora)
+        _look_up("recipe", [self.recipe], "recipes", self.recipes)
+        _look_up("matrix.dataset", self.matrix.dataset, "datasets", self.datasets)
+        _look_up("matrix.embedding", self.matrix.embedding, "embeddings", self.embeddings)
+        _look_up("baselines", self.baselines, "methods", self.methods)
+        if not (all(axis for _, axis in self.matrix) or self.baselines or (self.references and self.matrix.dataset)):
+            raise ValueError("there is nothing to run: an axis of `matrix` is empty, and so is `baselines`")
+        return self
+
+    @model_validator(mode="after")
+    def _local_files_exist(self) -> Self:
+        given = self.local.given()
+        for key, path in given.items():
+            if not path.exists():
+                hint = "" if path.is_absolute() else " (queued and temporary experiments need an absolute path)"
+                raise ValueError(f"local.{key}: {path} does not exist{hint}")
+        if not self.corpora[self.corpus].downloads() and "corpus" not in given:
+            raise ValueError(f"corpus {self.corpus} has no files to download: set local.corpus to your file or folder")
+        for name in self.matrix.embedding:
+            vectors = self.embeddings[name].vectors
+            if vectors and not vectors.download and "vectors" not in given:
+                raise ValueError(f"embedding {name} has no vectors to download: set local.vectors to your file")
+        return self
+
+
+def read_yaml(text: bytes) -> Any:
+    try:
+        return yaml.safe_load(text) or {}
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"params.yaml{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise UserError("params.yaml is not text in UTF-8") from None
+
+
+def parse_params(values: Any) -> Params:
+    return parse(Params, values, "params.yaml")
+
+
+def idle_changes(before: bytes, values: dict[str, Any]) -> Iterator[str]:
+    """Warnings about edits, since the params file `before`, that have no effect on the run that `values` describe."""
+    corpus, recipe = values["corpus"], values["recipe"]
+    if values["local"]["corpus"] != UNSET and values["corpora"][corpus].get("files"):
+        yield f"local.corpus is not read, because corpus is {corpus}: set corpus to local or local_de"
+    try:
+        old_recipes = dict(read_yaml(before)["recipes"])
+    except (UserError, TypeError, KeyError):
+        return
+    for name, old in old_recipes.items():
+        if name != recipe and values["recipes"].get(name, old) != old:
+            yield f"recipes.{name} was changed, but the recipe in use is {recipe}"
+
+
+def _look_up(key: str, names: list[str], catalogue: str, known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{key}: {name!r} is not among the {catalogue} ({', '.join(known)})")

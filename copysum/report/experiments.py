@@ -1,0 +1,175 @@
+"""The runs of an experiment, read into memory, and the rows of the report that they make."""
+
+import csv
+import hashlib
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, product
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import numpy as np
+
+from copysum.errors import UserError
+from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.scores import Scores
+from copysum.report.marks import find_names
+from copysum.report.published import Published, published
+from copysum.report.settings import MAX_SAMPLES
+from copysum.storage.files import Record, read_json, read_jsonl
+
+_READ_FOR_NAMES = 2_000  # articles
+PLAIN = "plain"
+TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-Lsum"}
+
+
+def run_names(matrix: Mapping[str, Sequence[Any]], baselines: Sequence[str], references: Sequence[str]) -> list[str]:
+    """The names that DVC gives the runs: trained ones, then references, then baselines."""
+    trained = product(*(matrix[axis] for axis in ("dataset", "encoder", "embedding", "seed")))
+    return ["-".join(map(str, parts)) for parts in (*trained, *product(matrix["dataset"], references))] + [*baselines]
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    system: Record
+    scores: Scores
+    curve: list[dict[str, str]]
+    predictions: dict[str, str]  # of the sample articles, by id
+
+    @classmethod
+    def load(cls, folder: Path, evalset: Evalset, samples: set[str]) -> "Run":
+        def needed(name: str) -> Path:
+            if not (folder / name).is_file():
+                raise UserError(f"run {folder.name} has no {name} in {folder}: run `dvc repro` to make it")
+            return folder / name
+
+        records = read_jsonl(needed("predictions.jsonl")) if samples else []
+        predictions = {record["id"]: record["prediction"] for record in records if record["id"] in samples}
+        system, scores = read_json(needed("system.json")), Scores.load(needed("scores.json"))
+        if not scores.signature.endswith(f"|set:{evalset.key}") or predictions.keys() != samples:
+            raise UserError(f"run {folder.name} was scored on other articles than {evalset.key}: run `dvc repro`")
+        lines = needed("curve.csv").read_text(encoding="utf-8").splitlines() if system["kind"] == "trained" else []
+        return cls(folder.name, system, scores, list(csv.DictReader(lines)), predictions)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    label: str
+    recipe: str
+    evalset: Evalset
+    runs: list[Run]
+    samples: list[Record]
+    proper_names: frozenset[str]
+
+    @classmethod
+    def load(
+        cls, label: str, recipe: str, names: Sequence[str], runs: Path, evalset: Path, texts: bool = True
+    ) -> "Experiment":
+        """Without `texts` it reads neither articles nor predictions, and has no samples."""
+        info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
+        if not texts:
+            return cls(label, recipe, info, [Run.load(runs / name, info, set()) for name in names], [], frozenset())
+        # The samples go by the ids alone, so that no score has a say in which articles are shown.
+        samples = heapq.nsmallest(
+            MAX_SAMPLES, read_jsonl(articles), key=lambda article: hashlib.sha256(article["id"].encode()).digest()
+        )
+        loaded = [Run.load(runs / name, info, {article["id"] for article in samples}) for name in names]
+        proper_names = find_names(article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES))
+        return cls(label, recipe, info, loaded, samples, proper_names)
+
+    @staticmethod
+    def merged(label: str, parts: Sequence["Experiment"]) -> "Experiment":
+        """Experiments that differ only in which runs they hold, as one. A run that several hold counts once."""
+        for part in parts:
+            if part.evalset != parts[0].evalset:
+                raise UserError(
+                    f"{parts[0].label} and {part.label} were scored on different articles "
+                    f"({parts[0].evalset.key}, {part.evalset.key}): run both on one copy of the corpus"
+                )
+        runs = {run.name: run for part in parts for run in part.runs}
+        return replace(with_texts(parts), label=label, runs=list(runs.values()))
+
+
+def with_texts(experiments: Sequence[Experiment]) -> Experiment:
+    """The first that has sample articles, or else the first."""
+    return max(experiments, key=lambda experiment: bool(experiment.samples))
+
+
+@dataclass(eq=False)
+class Variant:
+    experiment: Experiment
+    name: str  # mini-bilstm-bert, lead3
+    runs: list[Run]
+    prefix: str = ""  # the experiment's label, where the name alone would be ambiguous
+
+    @property
+    def title(self) -> str:
+        return self.prefix + self.name
+
+    @property
+    def kind(self) -> str:
+        return self.runs[0].system["kind"]
+
+    def setting(self, key: str) -> str:
+        """Its dataset, encoder or embedding; empty where it has none."""
+        return self.runs[0].system.get(key, "")
+
+    @property
+    def train_pairs(self) -> int | None:
+        return self.runs[0].system.get("train_pairs")
+
+    @property
+    def group(self) -> str:
+        """What it shares with its `plain` twin."""
+        return f"{self.prefix}{self.setting('dataset')}-{self.setting('encoder')}"
+
+    @property
+    def published(self) -> Published | None:
+        return published(
+            self.name, None if self.kind == "baseline" else self.experiment.recipe, self.experiment.evalset
+        )
+
+    def articles(self, measure: str) -> np.ndarray:
+        """Each article's score, averaged over the seeds."""
+        return np.mean([run.scores.articles[measure] for run in self.runs], axis=0)
+
+    def seeds(self, measure: str) -> list[float]:
+        """Each seed's mean."""
+        return [value for means in self._means if (value := means.get(measure)) is not None]
+
+    def mean(self, measure: str) -> float | None:
+        return fmean(values) if (values := self.seeds(measure)) else None
+
+    def score(self, measure: str) -> float:
+        """The mean of a measure that every system has."""
+        return fmean(self.seeds(measure))
+
+    def spread(self, measure: str) -> float | None:
+        return stdev(values) if len(values := self.seeds(measure)) > 1 else None
+
+    @cached_property
+    def _means(self) -> list[dict[str, float | None]]:
+        return [run.scores.means() | {"loss": run.system.get("loss")} for run in self.runs]
+
+
+def variants(experiments: list[Experiment], labelled: bool) -> list[Variant]:
+    """The rows of experiments that share their articles. A baseline that they all scored alike stands once, last."""
+    systems: list[Variant] = []
+    baselines: list[Variant] = []
+    for experiment in experiments:
+        seeds = defaultdict(list)
+        for run in experiment.runs:
+            seeds[run.name.rpartition("-")[0] if run.system["kind"] == "trained" else run.name].append(run)
+        for name, runs in seeds.items():
+            variant = Variant(experiment, name, runs, f"{experiment.label}: " if labelled else "")
+            namesakes = [other for other in baselines if other.name == name]
+            if variant.kind != "baseline":
+                systems.append(variant)
+            elif not any(np.array_equal(other.articles("rouge1"), variant.articles("rouge1")) for other in namesakes):
+                baselines.append(variant if namesakes else Variant(experiment, name, runs))
+    return systems + baselines

@@ -1,0 +1,1 @@
+"""Files, downloads, and work that outlives its process."""

@@ -1,0 +1,1 @@
+"""What writes summaries. `kinds` lists the kinds, and `system` says what each must do."""

@@ -1,0 +1,1 @@
+"""Real AllenNLP: training it, and importing its models."""

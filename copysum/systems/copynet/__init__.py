@@ -1,0 +1,1 @@
+"""CopyNet: its network, its search and its model folder."""

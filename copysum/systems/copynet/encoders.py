@@ -1,0 +1,128 @@
+"""Encoders: word vectors (B, S, E) and their mask (B, S) in; a state per word (B, S, H) and a final one (B, H) out."""
+
+import torch
+from torch import Tensor, nn
+
+from copysum.compute.linear import FastLinear
+from copysum.systems.copynet.fast_paths import attend
+from copysum.systems.copynet.settings import EncoderKind, ModelSettings, SelfAttentionSettings
+
+
+class ScalarMix(nn.Module):
+    """`scale * sum(softmax(weights) * layers)`: equation 1 of Peters et al. 2018. A single layer passes through."""
+
+    def __init__(self, depth: int) -> None:
+        super().__init__()
+        self.depth = depth
+        if depth > 1:
+            self.weights = nn.Parameter(torch.zeros(depth))
+            self.scale = nn.Parameter(torch.ones(()))
+
+    def forward(self, layers: Tensor) -> Tensor:
+        """(B, S, depth, W) of any float type to (B, S, W) in float32."""
+        if self.depth == 1:
+            return layers.squeeze(2).float()
+        shares = self.scale * self.weights.softmax(0)
+        return (layers.float() * shares[:, None]).sum(2)
+
+
+class BiLSTM(nn.Module):
+    """Two one-way LSTMs. Reversing each row by hand is faster than packing the batch."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.forwards = nn.LSTM(input_width, width // 2, batch_first=True)
+        self.backwards = nn.LSTM(input_width, width // 2, batch_first=True)
+
+    def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        if torch.is_autocast_enabled("cpu"):
+            words = words.bfloat16()  # torch picks a kernel by the input's type, and this CPU may have none for bf16
+        # cuDNN's mixed precision may be fp16, whose gradients would need scaling.
+        with torch.autocast("cuda", enabled=False):
+            forwards, _ = self.forwards(words)
+            backwards, _ = self.backwards(_reverse(words, mask))
+        final = torch.cat([_last(forwards, mask), _last(backwards, mask)], -1)
+        return torch.cat([forwards, _reverse(backwards, mask)], -1), final
+
+
+class SelfAttention(nn.Module):
+    """The Transformer's encoder (Vaswani et al. 2017; thesis, section 6.3)."""
+
+    def __init__(self, input_width: int, settings: SelfAttentionSettings) -> None:
+        super().__init__()
+        self.width = settings.width
+        # Random and pretrained vectors differ a hundredfold in scale, which the norm evens out. It starts them well
+        # below the positions, as copying a phrase is learnt sooner from those.
+        norm = nn.LayerNorm(self.width)
+        nn.init.constant_(norm.weight, 0.15)
+        self.input = nn.Sequential(FastLinear(input_width, self.width), norm)
+        self.layers = nn.ModuleList(_TransformerLayer(settings) for _ in range(settings.layers))
+
+    def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        states = self.input(words) + sinusoids(words.shape[1], self.width, words.device)
+        for layer in self.layers:
+            states = layer(states, mask)
+        return states, _last(states, mask)
+
+
+class Projection(nn.Module):
+    """One affine map, which leaves the encoding to a contextual model. The final state is the mean."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.projection = FastLinear(input_width, width)
+
+    def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        states = self.projection(words)
+        return states, (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def build_encoder(kind: EncoderKind, input_width: int, settings: ModelSettings) -> BiLSTM | SelfAttention | Projection:
+    if kind == "attention":
+        return SelfAttention(input_width, settings.self_attention)
+    return BiLSTM(input_width, settings.width) if kind == "bilstm" else Projection(input_width, settings.width)
+
+
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    rates = 10_000 ** (-torch.arange(0, width, 2, device=device) / width)
+    angles = torch.arange(length, device=device)[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+class _TransformerLayer(nn.Module):
+    """Unlike torch's own layer, its attention may be wider than its states, as the thesis's is."""
+
+    def __init__(self, settings: SelfAttentionSettings) -> None:
+        super().__init__()
+        width, inner = settings.width, settings.feedforward_width
+        self.heads = settings.heads
+        self.query, self.key, self.value = (FastLinear(width, settings.attention_width) for _ in range(3))
+        self.output = FastLinear(settings.attention_width, width)
+        self.attention_norm = nn.LayerNorm(width)
+        self.feedforward = nn.Sequential(FastLinear(width, inner), nn.ReLU(), FastLinear(inner, width))
+        self.feedforward_norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        parts = (part(states).unflatten(-1, (self.heads, -1)) for part in (self.query, self.key, self.value))
+        query, key, value = (part.transpose(1, 2) for part in parts)  # (B, heads, S, head width)
+        attended = attend(query, key, value, mask[:, None, None])
+        states = self.attention_norm(states + self.dropout(self.output(attended.transpose(1, 2).flatten(2))))
+        return self.feedforward_norm(states + self.dropout(self.feedforward(states)))
+
+
+def _reverse(rows: Tensor, mask: Tensor) -> Tensor:
+    """Each row's words back to front, its padding left at the end."""
+    positions = torch.arange(mask.shape[1], device=mask.device)
+    return _pick(rows, torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions))
+
+
+def _last(rows: Tensor, mask: Tensor) -> Tensor:
+    return _pick(rows, mask.sum(1, keepdim=True) - 1).squeeze(1)
+
+
+def _pick(rows: Tensor, positions: Tensor) -> Tensor:
+    starts = torch.arange(len(rows), device=rows.device)[:, None] * rows.shape[1]
+    return rows.flatten(0, 1).index_select(0, (starts + positions).flatten()).unflatten(0, positions.shape)

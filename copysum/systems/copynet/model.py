@@ -1,0 +1,130 @@
+"""A CopyNet with its vocabulary and contextual model: words go in here, and tensors on to the network."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from copysum.compute.hardware import Hardware
+from copysum.embeddings.contextual import load_contextual
+from copysum.embeddings.settings import ContextualSpec
+from copysum.embeddings.store import frozen_vectors
+from copysum.settings import Language, Settings
+from copysum.storage.files import Record
+from copysum.systems.copynet.network import CopyNet, Sources
+from copysum.systems.copynet.settings import EncoderKind, ModelSettings
+from copysum.systems.copynet.tagger import cues
+from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabulary
+
+
+class Batch(NamedTuple):
+    documents: Sequence[list[str]]  # words as written, none empty
+    summaries: Sequence[list[str]]
+    frozen: Tensor | None = None  # (B, S, layers, width)
+
+    @property
+    def target_words(self) -> int:
+        """The words that the loss counts, each summary's end included."""
+        return sum(len(summary) + 1 for summary in self.summaries)
+
+
+class Examples:
+    def __init__(
+        self, records: Sequence[Record], clip: ClipSettings, frozen: Callable[[Sequence[int]], Tensor] | None = None
+    ) -> None:
+        self.records = records
+        self.documents = Clipped(records, "document", clip.source)
+        self.summaries = Clipped(records, "summary", clip.target)
+        self.frozen = frozen
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @cached_property
+    def lengths(self) -> list[tuple[int, int]]:
+        return [(len(source), len(target)) for source, target in zip(self.documents, self.summaries, strict=True)]
+
+    def batch(self, indices: Sequence[int]) -> Batch:
+        documents = [self.documents[index] for index in indices]
+        summaries = [self.summaries[index] for index in indices]
+        return Batch(documents, summaries, self.frozen(indices) if self.frozen else None)
+
+    def by_length(self, indices: Sequence[int], size: int) -> list[list[int]]:
+        """`indices` in groups of similar length, the longest first. Empty documents are left out."""
+        ordered = sorted((i for i in indices if self.lengths[i][0]), key=self.lengths.__getitem__, reverse=True)
+        return [ordered[start : start + size] for start in range(0, len(ordered), size)]
+
+
+class ModelConfig(Settings):
+    language: Language = "en"
+    clip: ClipSettings = ClipSettings()
+    encoder: EncoderKind = "bilstm"
+    network: ModelSettings = ModelSettings()
+    contextual: ContextualSpec | None = None
+    fine_tuned: bool = False
+
+
+class Loss(NamedTuple):
+    words: Tensor  # the summaries' negative log-likelihood
+    other: Tensor  # the tagger's and the coverage loss, which training adds and the curves leave out
+
+
+class Model(nn.Module):
+    def __init__(self, config: ModelConfig, vocabulary: Vocabulary, elmo_weights: Path | None = None) -> None:
+        super().__init__()
+        self.config, self.vocabulary = config, vocabulary
+        spec = config.contextual
+        shape = (spec.depth, spec.width) if spec else (1, 0)
+        self.network = CopyNet(config.network, config.encoder, len(vocabulary), shape)
+        # A frozen hub model is only named. Weights that cannot be had by name are part of this model.
+        self.contextual = None
+        if spec and (config.fine_tuned or spec.kind == "elmo"):
+            self.contextual = load_contextual(spec, elmo_weights).requires_grad_(config.fine_tuned)
+        self._frozen_model = cache(lambda: self.contextual or load_contextual(spec))  # type: ignore[arg-type]
+
+    def examples(
+        self, records: Sequence[Record], hardware: Hardware, store: Path | None = None, budget_gb: float = 0
+    ) -> Examples:
+        """Tokenized records as this model reads them. Frozen vectors come from `store` where they fit the budget."""
+        spec, clip = self.config.contextual, self.config.clip
+        if spec is None or self.config.fine_tuned:
+            return Examples(records, clip)
+        texts = Clipped(records, "document", clip.source)
+        return Examples(records, clip, frozen_vectors(spec, self._frozen_model, texts, store, budget_gb, hardware))
+
+    def forward(self, batch: Batch) -> Loss:
+        """The batch's losses, summed over its words."""
+        log_probabilities, other = self.network(self.sources(batch), self.targets(batch))
+        return Loss(-log_probabilities.sum(), other)
+
+    def sources(self, batch: Batch) -> Sources:
+        known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
+        ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
+        output_ids = self._pad([self._output_ids(words, words) for words in documents])
+        sources = Sources(ids, output_ids)
+        if self.network.tagger:
+            sources = sources._replace(cues=self._pad([cues(words, self.config.language) for words in documents]))
+        if self.contextual and self.config.fine_tuned:
+            return sources._replace(contextual=self.contextual(batch.documents))
+        return sources._replace(contextual=None if batch.frozen is None else batch.frozen.to(ids.device))
+
+    def targets(self, batch: Batch) -> Tensor:
+        fold, pairs = self.vocabulary.fold, zip(batch.documents, batch.summaries, strict=True)
+        return self._pad([[*self._output_ids(fold(summary), fold(document)), END] for document, summary in pairs])
+
+    def words(self, output_ids: Sequence[int], document: Sequence[str]) -> list[str]:
+        size, source = self.network.target_size, self.vocabulary.fold(document)
+        return [self.vocabulary.words[index] if index < size else source[index - size] for index in output_ids]
+
+    def _output_ids(self, words: Sequence[str], document: Sequence[str]) -> list[int]:
+        size, known = self.network.target_size, self.vocabulary.ids
+        copyable = {word: size + position for position, word in reversed(list(enumerate(document)))}
+        return [known[word] if known.get(word, size) < size else copyable.get(word, UNK) for word in words]
+
+    def _pad(self, rows: Sequence[Sequence[int | tuple[int, ...]]]) -> Tensor:
+        padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
+        return padded.to(self.network.generation.weight.device)

@@ -1,0 +1,217 @@
+"""CopyNet (Gu et al. 2016), as AllenNLP computes it, and options that go beyond it (docs/tuned.md).
+
+Axes: B articles, S source words, T target words, K beams (1 in training), H the decoder's width, V the words
+that the decoder can generate.
+
+Output ids: a word that can be generated has its id in the vocabulary. Any other source word has V plus the position
+at which it first stands in its own article. So equal words have equal ids, and V + S ids cover every output.
+"""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from copysum.compute.linear import FastLinear
+from copysum.systems.copynet.attention import ATTENTION
+from copysum.systems.copynet.encoders import ScalarMix, build_encoder
+from copysum.systems.copynet.fast_paths import generation_terms, repeated_product, selective_reader
+from copysum.systems.copynet.settings import EncoderKind, ModelSettings
+from copysum.systems.copynet.tagger import Tagger, taken
+from copysum.text.vocabulary import COPY, PAD, SPECIALS, START, UNK
+
+LONGEST_PHRASE = 3
+
+
+def extend_phrases(phrases: Tensor, matches: Tensor) -> Tensor:
+    """For each position (B, K, S), how many of the words before it are also the summary's last words.
+
+    `phrases` is the same a word earlier, and `matches` marks the positions of the summary's new word.
+    """
+    return F.pad(((phrases + 1).clamp(max=LONGEST_PHRASE) * matches)[..., :-1], (1, 0))
+
+
+def all_phrases(matches: Tensor) -> Tensor:
+    """`extend_phrases` before each word of a summary whose `matches` (B, T, S) are known."""
+    none = torch.zeros_like(matches[:, 0], dtype=torch.float32)
+    return torch.stack(list(accumulate(matches.unbind(1)[:-1], extend_phrases, initial=none)), 1)
+
+
+def copied_again(copied: Tensor) -> Tensor:
+    """The coverage loss (See et al. 2017, equation 12) of the probabilities (B, T, S) of copying each position.
+
+    Their model copies by its attention. CopyNet has scores of its own for that, so these take the attention's place.
+    """
+    return torch.minimum(copied, copied.cumsum(1) - copied).sum()
+
+
+class Sources(NamedTuple):
+    ids: Tensor  # (B, S) in the vocabulary, padded with PAD
+    output_ids: Tensor  # (B, S)
+    contextual: Tensor | None = None  # (B, S, layers, width)
+    cues: Tensor | None = None  # (B, S, 4) for the tagger
+
+
+class Memory(NamedTuple):
+    """What the decoder needs of the source, computed once per batch and shared by all steps and beams."""
+
+    states: Tensor  # (B, S, H)
+    attention_keys: Tensor
+    copy_keys: Tensor  # (B, S, H)
+    output_ids: Tensor  # (B, 1, S)
+    padding: Tensor  # (B, 1, S): 0 at a word and -inf after the end, to be added to scores
+
+
+class DecoderState(NamedTuple):
+    hidden: Tensor  # (B, K, H)
+    cell: Tensor  # (B, K, H)
+    copy_scores: Tensor  # (B, K, S)
+    # These two are zeros (B, K, 1) where they are not in use.
+    phrases: Tensor  # (B, K, S), see `extend_phrases`
+    coverage: Tensor  # (B, K, S): each word written so far, shared among the positions that hold it
+
+
+class CopyNet(nn.Module):
+    def __init__(
+        self, settings: ModelSettings, encoder: EncoderKind, words: int, contextual_shape: tuple[int, int] = (1, 0)
+    ) -> None:
+        """`words` is the size of the vocabulary; `contextual_shape` the layers and width of contextual vectors."""
+        super().__init__()
+        layers, contextual_width = contextual_shape
+        limit = settings.target_words
+        self.target_size = words if limit == "all" else min(words, len(SPECIALS) + limit)
+        self.source_embedding = nn.Embedding(words, settings.word_width)
+        self.mix = ScalarMix(layers)
+        self.encoder = build_encoder(encoder, settings.word_width + contextual_width, settings)
+        width = self.encoder.width
+        self.target_embedding = nn.Embedding(self.target_size, settings.target_width)
+        self.attention = ATTENTION[settings.attention](width)
+        self.input_projection = FastLinear(settings.target_width + 2 * width, width)
+        self.cell = nn.LSTMCell(width, width)
+        self.generation = FastLinear(width, self.target_size)
+        self.copying = FastLinear(width, width)
+        self.dropout = nn.Dropout(settings.dropout)
+        nn.init.xavier_uniform_(self.source_embedding.weight)
+        nn.init.xavier_uniform_(self.target_embedding.weight)
+        self.tagger = Tagger(settings.word_width, width) if settings.tagger else None
+        self.phrase_bonus = nn.Linear(width, 1) if settings.phrase_bonus else None
+        if self.phrase_bonus:
+            nn.init.constant_(self.phrase_bonus.bias, 1.5)  # it copies phrases from the start, and learns when not to
+        self.coverage_loss = settings.coverage_loss
+
+    def forward(self, sources: Sources, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability (B, T) of each target word, 0 at padding, and the sum of the other losses.
+
+        `targets` are output ids ending in END.
+        """
+        steps = targets.shape[1]
+        real = targets != PAD
+        memory, state = self.encode(sources)
+        matches = (targets[..., None] == memory.output_ids) & real[..., None]  # (B, T, S)
+
+        embedded = self._embed(F.pad(targets[:, :-1], (1, 0), value=START)).split(1, dim=1)
+        score = self.attention.scorer(memory.attention_keys, steps)
+        read = repeated_product(memory.states, steps)
+        read_selectively = selective_reader(matches, memory.copy_keys, memory.states)
+        hidden, cell, outputs = state.hidden, state.cell, []
+        for step in range(steps):
+            attentive_read = read((score(hidden) + memory.padding).softmax(-1))
+            selective_read = read_selectively(step - 1, hidden) if step else torch.zeros_like(hidden)
+            hidden, cell = self._advance(embedded[step], attentive_read, selective_read, hidden, cell)
+            outputs.append(hidden)
+
+        # Nothing in the loop needs the scores, so they are computed for all steps at once, and for real words only.
+        output = self.dropout(torch.cat(outputs, 1))
+        copy_scores = (output @ memory.copy_keys.mT + memory.padding)[real]
+        if self.phrase_bonus:
+            copy_scores = copy_scores + self.phrase_bonus(output[real]) * all_phrases(matches)[real]
+        words = targets[real]
+        copy_only = words >= self.target_size
+        generation_total, generation_score = generation_terms(
+            output[real], self.generation.weight, self.generation.bias, words.masked_fill(copy_only, UNK)
+        )
+        ways_to_write_the_word = torch.cat(
+            [
+                generation_score.masked_fill(copy_only, -torch.inf)[:, None],
+                copy_scores.masked_fill(~matches[real], -torch.inf),
+            ],
+            dim=1,
+        )
+        total = generation_total.logaddexp(copy_scores.logsumexp(1))
+        log_probabilities = ways_to_write_the_word.logsumexp(1) - total
+
+        other_losses = total.new_zeros(())
+        if self.coverage_loss:
+            copied = total.new_zeros(matches.shape).index_put([real], (copy_scores - total[:, None]).exp())
+            other_losses += self.coverage_loss * copied_again(copied)
+        if self.tagger:
+            read_words = sources.ids != PAD
+            log_odds, tags = self.tagger(memory.states)[read_words], taken(matches)[read_words]
+            other_losses += F.binary_cross_entropy_with_logits(log_odds, tags.float(), reduction="sum")
+        return total.new_zeros(targets.shape).masked_scatter(real, log_probabilities), other_losses
+
+    def encode(self, sources: Sources) -> tuple[Memory, DecoderState]:
+        mask = sources.ids != PAD
+        words = self.source_embedding(sources.ids)
+        if self.tagger and sources.cues is not None:
+            words = words + self.tagger.embed(sources.cues)
+        if sources.contextual is not None:
+            words = torch.cat([words, self.mix(sources.contextual.float())], -1)
+        states, final = self.encoder(self.dropout(words), mask)
+        copy_keys = torch.tanh(self.copying(states))
+        states = states.to(copy_keys.dtype)  # under mixed precision, cast once and not at every step
+        padding = torch.where(mask, 0.0, -torch.inf)[:, None]
+        memory = Memory(states, self.attention.keys(states), copy_keys, sources.output_ids[:, None], padding)
+        hidden = final[:, None].float()
+        nothing = torch.zeros_like(padding[..., :1])
+        return memory, DecoderState(hidden, torch.zeros_like(hidden), padding, nothing, nothing)
+
+    @torch.no_grad()
+    def step(
+        self,
+        previous: Tensor,
+        state: DecoderState,
+        memory: Memory,
+        unknown_reads_source: bool = False,
+        coverage_penalty: float = 0,
+    ) -> tuple[Tensor, DecoderState]:
+        """Given the `previous` output ids (B, K), the probability of each output id (B, K, V + S) and the new state.
+
+        What `coverage_penalty` takes from the positions that were copied before goes to no other word.
+        """
+        matches = previous[..., None] == memory.output_ids
+        if unknown_reads_source:
+            matches |= (previous[..., None] == UNK) & (memory.output_ids >= self.target_size)
+        attention = (self.attention.scorer(memory.attention_keys, 1)(state.hidden) + memory.padding).softmax(-1)
+        selection = state.copy_scores.masked_fill(~matches, -torch.inf).softmax(-1).nan_to_num()
+        attentive_read, selective_read = (torch.cat([attention, selection], 1) @ memory.states).chunk(2, dim=1)
+        hidden, cell = self._advance(self._embed(previous), attentive_read, selective_read, state.hidden, state.cell)
+
+        copy_scores = hidden @ memory.copy_keys.mT + memory.padding
+        phrases, with_bonus = state.phrases, copy_scores
+        if self.phrase_bonus:
+            phrases = extend_phrases(phrases, matches)
+            with_bonus = copy_scores + self.phrase_bonus(hidden) * phrases
+        scores = torch.cat([self.generation(hidden), with_bonus], -1)
+        probabilities = torch.softmax(scores, -1, out=scores)
+        # Each position hands its share to the id of the word that stands there.
+        copied = probabilities[..., self.target_size :].clone()
+        coverage = state.coverage
+        if coverage_penalty:
+            coverage = coverage + selection
+            copied *= (-coverage_penalty * coverage.clamp(max=1)).exp()
+        probabilities[..., self.target_size :] = 0
+        probabilities.scatter_add_(-1, memory.output_ids.expand_as(copied), copied)
+        return probabilities, DecoderState(hidden, cell, copy_scores, phrases, coverage)
+
+    def _embed(self, output_ids: Tensor) -> Tensor:
+        return self.target_embedding(output_ids.masked_fill(output_ids >= self.target_size, COPY))
+
+    def _advance(
+        self, word: Tensor, attentive_read: Tensor, selective_read: Tensor, hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        inputs = self.input_projection(torch.cat([word, attentive_read, selective_read], -1))
+        new_hidden, new_cell = self.cell(inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        return new_hidden.view_as(hidden).float(), new_cell.view_as(cell).float()

@@ -1,0 +1,151 @@
+"""Batched beam search, and what it may not write. Axes as in network.py."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from copysum.errors import UserError
+from copysum.systems.copynet.network import CopyNet, DecoderState, Memory, Sources
+from copysum.systems.copynet.settings import DecodeSettings
+from copysum.text.vocabulary import COPY, END, PAD, START, UNK
+
+# Looking for finished articles makes the host wait for a GPU, so it is not done at every step.
+STEPS_BETWEEN_CHECKS = 5
+BLOCK = 128
+# Counted into every sentence's length, so that a fragment of two likely words does not come first.
+EXTRA_WORDS = 3
+
+
+class Hypothesis(NamedTuple):
+    output_ids: list[int]  # without END
+    log_probability: float
+
+
+class _Beams(NamedTuple):
+    words: Tensor  # (B, K, t); a finished beam goes on with END
+    log_probabilities: Tensor  # (B, K)
+    lengths: Tensor  # (B, K)
+    finished: Tensor  # (B, K)
+
+
+@torch.no_grad()
+def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) -> list[list[Hypothesis]]:
+    """Every beam of every article, the best first."""
+    memory, state = network.encode(sources)
+    if settings.select_words:
+        memory = select(network, sources, memory, settings.select_words)
+    articles = torch.arange(len(sources.ids), device=sources.ids.device)
+    previous = torch.full_like(articles, START)[:, None]
+    zeros = torch.zeros_like(previous, dtype=torch.float32)
+    beams = _Beams(previous[..., None][..., :0], zeros, zeros, zeros.bool())
+    results: dict[int, list[Hypothesis]] = {}
+
+    for step in range(1, settings.max_length + 1):
+        probabilities, state = network.step(
+            previous, state, memory, settings.unknown_reads_source, settings.coverage_penalty
+        )
+        forbid(probabilities, beams.words, settings)
+        beams, parents = _extend(beams, probabilities, settings)
+        state = DecoderState(*(part.take_along_dim(parents[..., None], 1) for part in state))
+
+        if step % STEPS_BETWEEN_CHECKS == 0 and (done := beams.finished.all(1)).any():
+            results |= _collect(articles[done], _Beams(*(part[done] for part in beams)))
+            rest = (~done).nonzero().squeeze(1)
+            articles, beams = articles[rest], _Beams(*(part[rest] for part in beams))
+            if not len(rest):
+                break
+            memory = Memory(*(part.index_select(0, rest) for part in memory))
+            state = DecoderState(*(part[rest] for part in state))
+        previous = beams.words[..., -1]
+
+    results |= _collect(articles, beams)
+    return [results[article] for article in sorted(results)]
+
+
+def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`values.topk(k)`. The k largest lie in the k blocks with the largest maxima, and maxima are cheap to find."""
+    size = values.shape[-1]
+    blocks = size // BLOCK
+    if blocks <= 2 * k:
+        return values.topk(k)
+    best_blocks = values[..., : blocks * BLOCK].unflatten(-1, (blocks, BLOCK)).amax(-1).topk(k).indices
+    in_blocks = (best_blocks[..., None] * BLOCK + torch.arange(BLOCK, device=values.device)).flatten(-2)
+    remainder = torch.arange(blocks * BLOCK, size, device=values.device).expand(*values.shape[:-1], -1)
+    candidates = torch.cat([in_blocks, remainder], -1)
+    best, where = values.gather(-1, candidates).topk(k)
+    return best, candidates.gather(-1, where)
+
+
+def _extend(beams: _Beams, probabilities: Tensor, settings: DecodeSettings) -> tuple[_Beams, Tensor]:
+    """The best continuations by one word, and the beam (B, K) that each grew from."""
+    choices = min(settings.beam, probabilities.shape[-1])
+    best, words = top_k(probabilities, choices)  # (B, K, choices)
+    # A finished beam stays in the race with one continuation, at no cost.
+    finished = beams.finished[..., None]
+    best = torch.where(finished, torch.arange(choices, device=best.device) == 0, best)
+    totals = beams.log_probabilities[..., None] + best.log()
+    lengths = beams.lengths + ~beams.finished
+    scores = rank(totals, lengths[..., None], settings).flatten(1)
+    chosen = scores.topk(min(settings.beam, scores.shape[1])).indices
+
+    parents = chosen // choices
+    word = words.masked_fill(finished, END).flatten(1).gather(1, chosen)
+    totals = totals.flatten(1).gather(1, chosen)
+    history = torch.cat([beams.words.take_along_dim(parents[..., None], 1), word[..., None]], -1)
+    return _Beams(history, totals, lengths.gather(1, parents), (word == END) | totals.isinf()), parents
+
+
+def _collect(articles: Tensor, beams: _Beams) -> dict[int, list[Hypothesis]]:
+    """The beams on the host. Those that only filled the width, with probability 0, are left out."""
+    rows = zip(articles.tolist(), beams.words.tolist(), beams.log_probabilities.tolist(), strict=True)
+    return {
+        article: [
+            Hypothesis([word for word in words if word != END], total)
+            for words, total in zip(all_words, totals, strict=True)
+            if total > -torch.inf
+        ]
+        for article, all_words, totals in rows
+    }
+
+
+def forbid(probabilities: Tensor, words: Tensor, settings: DecodeSettings) -> None:
+    """Zero, in place, the `probabilities` (B, K, ids) of what may not follow `words` (B, K, t)."""
+    written, n = words.shape[-1], settings.block_ngrams
+    if written < settings.min_length:
+        probabilities[..., END] = 0
+    if settings.ban_unknown:
+        for special in (UNK, PAD, START, COPY):
+            probabilities[..., special] = 0
+    if 0 < n <= written:
+        ngrams = words.unfold(-1, n, 1)
+        allowed = (ngrams[..., :-1] != words[..., None, written - n + 1 :]).any(-1)
+        probabilities.scatter_reduce_(-1, ngrams[..., -1], allowed.to(probabilities.dtype), "amin")
+
+
+def rank(log_probabilities: Tensor, lengths: Tensor, settings: DecodeSettings) -> Tensor:
+    """The score by which hypotheses compete. `lengths` count the end token."""
+    return log_probabilities / lengths**settings.length_penalty
+
+
+def select(network: CopyNet, sources: Sources, memory: Memory, words: int) -> Memory:
+    """`memory`, with all but the tagger's best sentences hidden from attention and from copying."""
+    if network.tagger is None or sources.cues is None:
+        raise UserError("select_words needs a model that was trained with `tagger`")
+    chances = network.tagger(memory.states).sigmoid()
+    chosen = best_sentences(chances, sources.cues[..., 0], sources.ids != PAD, words)
+    return memory._replace(padding=torch.where(chosen, 0.0, -torch.inf)[:, None])
+
+
+def best_sentences(chances: Tensor, sentences: Tensor, real: Tensor, words: int) -> Tensor:
+    """A mask (B, S) of the sentences with the best mean of `chances`, as many as it takes to have `words` words.
+
+    `sentences` (B, S) numbers each word's sentence, and `real` is false at padding.
+    """
+    zeros = torch.zeros_like(chances)
+    lengths = zeros.scatter_add(1, sentences, real.float())
+    means = zeros.scatter_add(1, sentences, chances * real) / (lengths + EXTRA_WORDS)
+    order = means.argsort(descending=True, stable=True)
+    ranked = lengths.gather(1, order)
+    words_before = zeros.scatter(1, order, ranked.cumsum(1) - ranked)
+    return (words_before < words).gather(1, sentences) & real

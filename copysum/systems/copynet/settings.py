@@ -1,0 +1,86 @@
+"""The shape of a CopyNet, and how its summaries are searched for."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from copysum.settings import Precision, Settings
+
+EncoderKind = Literal["bilstm", "attention", "projection"]
+AttentionKind = Literal["linear", "additive", "bilinear"]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+Width = Annotated[int, Field(gt=0, multiple_of=2)]
+
+
+class SelfAttentionSettings(Settings):
+    width: Width = 256
+    layers: PositiveInt = 4
+    heads: PositiveInt = 8
+    attention_width: PositiveInt = 1024
+    feedforward_width: PositiveInt = 1024
+    dropout: Dropout = 0.1
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.attention_width % self.heads:
+            raise ValueError(f"attention_width {self.attention_width} does not divide into {self.heads} heads")
+        return self
+
+
+class ModelSettings(Settings):
+    word_width: PositiveInt = 100
+    target_width: PositiveInt = 30
+    target_words: PositiveInt | Literal["all"] = "all"
+    width: Width = 512
+    attention: AttentionKind = "linear"
+    dropout: Dropout = 0
+    phrase_bonus: bool = False
+    tagger: bool = False
+    coverage_loss: NonNegativeFloat = 0
+    self_attention: SelfAttentionSettings = SelfAttentionSettings()
+
+
+class DecodeSettings(Settings):
+    beam: PositiveInt = 4
+    min_length: NonNegativeInt = 0
+    max_length: PositiveInt = 100
+    length_penalty: NonNegativeFloat = 0
+    coverage_penalty: NonNegativeFloat = 0
+    select_words: NonNegativeInt = 0
+    block_ngrams: NonNegativeInt = 0
+    ban_unknown: bool = False
+    unknown_reads_source: bool = False
+    batch_size: PositiveInt = 32
+
+    @model_validator(mode="after")
+    def _lengths_are_in_order(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError(f"min_length {self.min_length} is above max_length {self.max_length}")
+        return self
+
+
+class SavedDecoding(DecodeSettings):
+    """A model folder's decoding.json: all it takes to write the predict stage's words again."""
+
+    precision: Precision = "auto"
+
+
+def in_words(section: Any, median: float) -> Any:
+    """A recipe's `decode` section with each length such as `120%` taken of the training summaries' `median`."""
+    if not isinstance(section, dict):
+        return section
+    shares = {
+        key: round(float(found[1]) * median / 100)
+        for key in ("min_length", "max_length", "select_words")
+        if (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(section.get(key))))
+    }
+    if "max_length" in shares:
+        shares["max_length"] = max(1, shares["max_length"])
+    words = section | shares
+    # Where one limit is a share and the other a number of words, the number holds.
+    low, high = (words.get(key, DecodeSettings.model_fields[key].default) for key in ("min_length", "max_length"))
+    relative = shares.keys() & {"min_length", "max_length"}
+    if len(relative) == 1 and isinstance(low, int) and isinstance(high, int) and low > high:
+        words[relative.pop()] = high if "min_length" in shares else low
+    return words
