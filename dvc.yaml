@@ -1,42 +1,31 @@
-# A stage's deps name the library modules that it imports and no more (tests/test_stage_deps.py),
-# so that a change to a figure retrains nothing.
+# A stage's deps name the code that can change its outputs (tests/test_stage_deps.py), so that a change to the report or
+# to a download's message retrains nothing.
 # Every output is a file: DVC deletes an output before its stage runs, and a folder may hold files of the user's.
 # DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
   check:
     cmd: python -m stages.check data/checked
     deps: [params.yaml,
-      stages/check.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py, copysum/params.py, copysum/workspace.py,
-      copysum/settings.py, copysum/baselines/settings.py, copysum/corpus/settings.py, copysum/decoding/settings.py,
-      copysum/embeddings/settings.py, copysum/model/settings.py, copysum/report/settings.py, copysum/text/settings.py,
-      copysum/training/settings.py]
+      stages/check.py]
     outs: [data/checked]
 
   download:
     cmd: python -m stages.download data/corpus
     deps: [data/checked, '${local.corpus}',
-      stages/download.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/settings.py, copysum/corpus/build.py, copysum/corpus/cleaning.py, copysum/corpus/decoding.py,
-      copysum/corpus/mediawiki.py, copysum/corpus/pairs.py, copysum/corpus/parallel.py, copysum/corpus/plaintext.py,
-      copysum/corpus/reading.py, copysum/corpus/records.py, copysum/corpus/settings.py, copysum/corpus/sources.py,
-      copysum/corpus/splits.py, copysum/corpus/tables.py, copysum/corpus/wikitext.py, copysum/text/characters.py]
+      stages/download.py, copysum/corpus, copysum/text]
     params: [corpus, 'corpora.${corpus}']
     outs: [data/corpus/info.json, data/corpus/train.jsonl, data/corpus/validation.jsonl, data/corpus/test.jsonl]
 
   tokenize:
     cmd: python -m stages.tokenize data/corpus data/tokenized
     deps: [data/corpus,
-      stages/tokenize.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/settings.py, copysum/corpus/parallel.py, copysum/corpus/settings.py, copysum/corpus/splits.py,
-      copysum/corpus/tokenizing.py, copysum/text/characters.py, copysum/text/raw.py, copysum/text/sentences.py,
-      copysum/text/words.py]
+      stages/tokenize.py, copysum/corpus, copysum/text]
     outs: [data/tokenized/info.json, data/tokenized/train.jsonl, data/tokenized/validation.jsonl, data/tokenized/test.jsonl]
 
   vocab:
     cmd: python -m stages.vocab data/tokenized data/vocabulary.json
     deps: [data/tokenized,
-      stages/vocab.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
-      copysum/text/settings.py, copysum/text/vocabulary.py]
+      stages/vocab.py, copysum/text]
     params: ['recipes.${recipe}.vocabulary', 'recipes.${recipe}.vocabulary.size']
     outs: [data/vocabulary.json]
 
@@ -44,9 +33,7 @@ stages:
     matrix: {embedding: '${matrix.embedding}'}
     cmd: python -m stages.vectors ${item.embedding} data/vocabulary.json data/vectors/${key}.safetensors
     deps: [data/vocabulary.json, '${local.vectors}',
-      stages/vectors.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/settings.py, copysum/embeddings/settings.py, copysum/embeddings/vector_files.py,
-      copysum/embeddings/vectors.py, copysum/text/vocabulary.py]
+      stages/vectors.py, copysum/embeddings, copysum/corpus, copysum/text]
     params: ['embeddings.${item.embedding}']
     outs: ['data/vectors/${key}.safetensors']
 
@@ -54,16 +41,14 @@ stages:
     matrix: {dataset: '${matrix.dataset}'}
     cmd: python -m stages.subset ${item.dataset} data/tokenized data/subsets/${key}
     deps: [data/tokenized,
-      stages/subset.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/settings.py, copysum/corpus/settings.py, copysum/corpus/splits.py, copysum/corpus/subsets.py]
+      stages/subset.py, copysum/corpus]
     params: [pick, 'datasets.${item.dataset}']
     outs: ['data/subsets/${key}/info.json', 'data/subsets/${key}/ids.json', 'data/subsets/${key}/train.jsonl', 'data/subsets/${key}/validation.jsonl']
 
   evalset:
     cmd: python -m stages.evalset data/tokenized data/evalset
     deps: [data/tokenized,
-      stages/evalset.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/settings.py, copysum/corpus/settings.py, copysum/corpus/splits.py, copysum/corpus/subsets.py]
+      stages/evalset.py, copysum/corpus]
     params: [evaluate, evaluate.size]
     outs: [data/evalset/info.json, data/evalset/articles.jsonl]
 
@@ -71,11 +56,7 @@ stages:
     matrix: {dataset: '${matrix.dataset}', embedding: '${matrix.embedding}'}
     cmd: python -m stages.embed ${item.embedding} data/subsets/${item.dataset} data/embedded/${key}.json
     deps: ['data/subsets/${item.dataset}', '${local.elmo}',
-      stages/embed.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/hardware.py, copysum/linear.py, copysum/settings.py, copysum/embeddings/contextual.py,
-      copysum/embeddings/elmo.py, copysum/embeddings/elmo_weights.py, copysum/embeddings/hub.py,
-      copysum/embeddings/hub_files.py, copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py,
-      copysum/embeddings/settings.py, copysum/embeddings/store.py, copysum/text/clipped.py, copysum/text/settings.py]
+      stages/embed.py, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text]
     params: ['embeddings.${item.embedding}', 'recipes.${recipe}.clip', precision]
     outs: ['data/embedded/${key}.json']
 
@@ -91,15 +72,8 @@ stages:
       data/embedded/${item.dataset}-${item.embedding}.json models/${key} data/runs/${key}/curve.csv
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, 'data/vectors/${item.embedding}.safetensors',
       'data/embedded/${item.dataset}-${item.embedding}.json',
-      stages/train.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/hardware.py, copysum/linear.py, copysum/settings.py, copysum/decoding/penalties.py,
-      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/selection.py,
-      copysum/decoding/settings.py, copysum/embeddings/contextual.py, copysum/embeddings/elmo.py,
-      copysum/embeddings/elmo_weights.py, copysum/embeddings/hub.py, copysum/embeddings/hub_files.py,
-      copysum/embeddings/mix.py, copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py,
-      copysum/embeddings/settings.py, copysum/embeddings/store.py, copysum/evaluation/markup.py,
-      copysum/evaluation/rouge.py, copysum/evaluation/stemming.py, copysum/model, copysum/text/clipped.py,
-      copysum/text/sentences.py, copysum/text/settings.py, copysum/text/vocabulary.py, copysum/training]
+      stages/train.py, stages/training.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training,
+      copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text, copysum/evaluation/rouge.py]
     params:
       - embeddings.${item.embedding}
       - recipes.${recipe}.clip
@@ -118,14 +92,8 @@ stages:
     cmd: python -m stages.predict models/${key} data/evalset data/runs/${key}
     deps: ['models/${key}/config.json', 'models/${key}/vocabulary.json', 'models/${key}/weights.safetensors',
       data/evalset,
-      stages/predict.py, stages/context.py, copysum/downloads.py, copysum/errors.py, copysum/files.py,
-      copysum/hardware.py, copysum/journal.py, copysum/linear.py, copysum/settings.py, copysum/decoding/penalties.py,
-      copysum/decoding/prediction.py, copysum/decoding/search.py, copysum/decoding/selection.py,
-      copysum/decoding/settings.py, copysum/embeddings/contextual.py, copysum/embeddings/elmo.py,
-      copysum/embeddings/elmo_weights.py, copysum/embeddings/hub.py, copysum/embeddings/hub_files.py,
-      copysum/embeddings/mix.py, copysum/embeddings/pieces.py, copysum/embeddings/pretrained.py,
-      copysum/embeddings/settings.py, copysum/embeddings/store.py, copysum/model, copysum/text/clipped.py,
-      copysum/text/sentences.py, copysum/text/settings.py, copysum/text/vocabulary.py]
+      stages/predict.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training, copysum/embeddings,
+      copysum/hub/loading.py, copysum/compute, copysum/text]
     params: ['recipes.${recipe}.decode', precision]
     outs:
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing
@@ -137,22 +105,55 @@ stages:
     <<: &score
       cmd: python -m stages.score data/evalset data/runs/${key} metrics/${key}.json
       deps: [data/evalset, 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json',
-        stages/score.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
-        copysum/evaluation/evalset.py, copysum/evaluation/markup.py, copysum/evaluation/measures.py,
-        copysum/evaluation/rouge.py, copysum/evaluation/scores.py, copysum/evaluation/stemming.py,
-        copysum/evaluation/uncertainty.py]
+        stages/score.py, copysum/__init__.py, copysum/evaluation, copysum/text]
       outs: ['data/runs/${key}/scores.json']
       metrics:
         - metrics/${key}.json: {cache: false}
+
+  settle:
+    matrix: {system: '${systems}'}
+    cmd: python -m stages.settle ${key} data/systems/${key}
+    deps: [data/checked, stages/settle.py, copysum/systems]
+    params: ['models.${key}']
+    outs: ['data/systems/${key}/train.json', 'data/systems/${key}/decode.json']
+
+  train_system:
+    matrix: &systems {dataset: '${matrix.dataset}', system: '${systems}', seed: '${matrix.seed}'}
+    cmd: >-
+      python -m stages.train_system ${item.system} ${item.seed} data/systems/${item.system}/train.json
+      data/subsets/${item.dataset} models/${key} data/runs/${key}/curve.csv
+    deps: ['data/systems/${item.system}/train.json', 'data/subsets/${item.dataset}',
+      stages/train_system.py, stages/training.py, copysum/systems, copysum/training, copysum/hub/loading.py,
+      copysum/compute, copysum/text, copysum/evaluation/rouge.py]
+    params: [precision, distributed]
+    outs:
+      - models/${key}/config.json
+      - models/${key}/model.safetensors
+      - models/${key}/tokenizer.json
+      - models/${key}/tokenizer_config.json
+      - models/${key}/README.md
+      - data/runs/${key}/curve.csv
+
+  predict_system:
+    matrix: *systems
+    cmd: >-
+      python -m stages.predict_system models/${key} data/systems/${item.system}/decode.json data/evalset data/runs/${key}
+    deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
+      'data/systems/${item.system}/decode.json', data/evalset,
+      stages/predict_system.py, copysum/systems, copysum/training, copysum/hub/loading.py, copysum/compute, copysum/text,
+      copysum/evaluation/rouge.py]
+    params: [precision]
+    outs: ['models/${key}/decoding.json', 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
+
+  score_system:
+    matrix: *systems
+    <<: *score
 
   baseline:
     matrix: {method: '${baselines}'}
     cmd: python -m stages.baseline ${key} data/evalset data/runs/${key}
     deps: [data/evalset,
-      stages/baseline.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/hardware.py,
-      copysum/journal.py, copysum/linear.py, copysum/settings.py, copysum/baselines, copysum/embeddings/hub_files.py,
-      copysum/embeddings/pretrained.py, copysum/text/characters.py, copysum/text/raw.py, copysum/text/readable.py,
-      copysum/text/sentences.py, copysum/text/words.py]
+      stages/baseline.py, copysum/systems, copysum/evaluation, copysum/hub/loading.py, copysum/compute, copysum/text]
     params: ['methods.${key}', precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 
@@ -163,13 +164,11 @@ stages:
   reference:
     matrix: &references {dataset: '${matrix.dataset}', toolkit: '${references}'}
     cmd: python -m stages.reference data/subsets/${item.dataset} data/vocabulary.json data/evalset data/runs/${key}
-    deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset, reference/allennlp-pins.txt,
-      reference/allennlp_copynet.py, reference/allennlp_run.py,
-      stages/reference.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
-      copysum/decoding/settings.py, copysum/model/settings.py, copysum/text/clipped.py, copysum/text/sentences.py,
-      copysum/text/settings.py, copysum/text/vocabulary.py, copysum/training/settings.py]
+    deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset,
+      stages/reference.py, reference, copysum/systems, copysum/training/settings.py, copysum/text]
     params: ['recipes.${recipe}']
-    outs: ['data/runs/${key}/model.tar.gz', 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
+    outs: ['data/runs/${key}/model.tar.gz', 'data/runs/${key}/config.json', 'data/runs/${key}/decoding.json',
+      'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 
   score_reference:
     matrix: *references
@@ -178,11 +177,8 @@ stages:
   plot:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,
-      stages/plot.py, stages/context.py, copysum/errors.py, copysum/files.py, copysum/settings.py,
-      copysum/evaluation/evalset.py, copysum/evaluation/markup.py, copysum/evaluation/measures.py,
-      copysum/evaluation/rouge.py, copysum/evaluation/scores.py, copysum/evaluation/stemming.py,
-      copysum/evaluation/uncertainty.py, copysum/report]
-    params: [recipe, matrix, baselines, references, report]
+      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/system.py, copysum/text]
+    params: [recipe, matrix, systems, baselines, references, report]
     outs:
       - plots/report.html   # quotes the articles, so it stays out of git
       - plots/results.md: {cache: false}

@@ -6,6 +6,7 @@ matrix:                        # every combination is trained
   encoder: [bilstm, attention] # bilstm, attention, projection
   embedding: [plain, minilm]   # keys of `embeddings`
   seed: [1]
+systems: []                    # keys of `models`; each is trained on every matrix.dataset and matrix.seed
 baselines: [lead1, first20]    # keys of `methods`
 references: []                 # [allennlp] also trains real AllenNLP; needs `make reference`
 pick: sample                   # how subsets are drawn; `head` takes the first k, as the thesis did
@@ -143,6 +144,8 @@ embeddings:                    # `vectors` start the word vectors; a `contextual
       download:
         url: https://int-emb-glove-de-wiki.s3.eu-central-1.amazonaws.com/vectors.txt
     contextual: {model: google-bert/bert-base-multilingual-cased, layers: [-1], pooling: first}
+
+models: {}                     # summarizers other than CopyNet
 
 methods:                       # baselines
   lead1: {kind: lead, sentences: 1}

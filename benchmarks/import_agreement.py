@@ -15,11 +15,11 @@ from pathlib import Path
 from copysum.compute.hardware import CPU
 from copysum.storage.files import JsonLines, write_json
 from copysum.systems.allennlp.importing import import_allennlp
+from copysum.systems.allennlp.system import summarize
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.systems.copynet.system import load_model, predict
 from copysum.text.vocabulary import ClipSettings
 from stages.context import run, section
-from stages.reference import allennlp_python, summarize
 
 WANTED_PERCENT = 99
 
@@ -34,7 +34,7 @@ def main(archive: Path, articles: Path) -> None:
         examples = model.examples(JsonLines(articles), CPU)
         shutil.copyfile(archive, work / "model.tar.gz")
         write_json(work / "recipe.json", {"decode": plain.model_dump()})
-        theirs = summarize(allennlp_python(), work, examples.documents, model.vocabulary)
+        theirs = summarize(work, examples.documents, model.vocabulary)
     ours = [found["prediction"].split() for found in predict(model, examples, range(len(examples)), plain, CPU)]
 
     different = [pair for pair in zip(theirs, ours, strict=True) if pair[0] != pair[1]]

@@ -1,16 +1,12 @@
-"""A trained model for raw text."""
+"""A trained model of any kind, for raw text."""
 
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
-from copysum.compute.hardware import Hardware
-from copysum.settings import parse
-from copysum.storage.files import read_json
-from copysum.systems.copynet.model import Model
-from copysum.systems.copynet.settings import SavedDecoding
-from copysum.systems.copynet.system import DECODING, load_model, predict
+from copysum.systems.kinds import load_system
+from copysum.systems.system import System
 from copysum.text.readable import readable
 from copysum.text.words import tokenize
 
@@ -18,18 +14,25 @@ logger = logging.getLogger("copysum")
 
 
 class Summarizer:
-    def __init__(self, model: Model, settings: SavedDecoding) -> None:
-        self.hardware = Hardware.choose(settings.precision)
-        self.model = model.to(self.hardware.device)
-        self.settings = settings
+    def __init__(self, model: Any, settings: Any = None) -> None:
+        """`model` is a system, or a CopyNet model with the `settings` of its search."""
+        if not isinstance(model, System):
+            from copysum.systems.copynet.system import CopyNetSystem
+
+            model = CopyNetSystem(model, settings)
+        self.system = model
+
+    def __getattr__(self, name: str) -> Any:
+        """The system's own `model`, `settings` and `hardware`."""
+        return getattr(object.__getattribute__(self, "system"), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self.system if name in ("model", "settings", "hardware") else self, name, value)
 
     @classmethod
     def load(cls, folder: str | Path, **decoding: object) -> "Summarizer":
         """Open a model folder. Keywords such as `beam=8` replace the decode settings that it was saved with."""
-        model, path = load_model(Path(folder)), Path(folder) / DECODING
-        saved = read_json(path) if path.exists() else {"max_length": model.config.clip.target}
-        settings = parse(SavedDecoding, saved, str(path)).model_dump() | decoding
-        return cls(model, parse(SavedDecoding, settings, "decode settings"))
+        return cls(load_system(Path(folder), decoding))
 
     @overload
     def summarize(self, texts: str) -> str: ...  # type: ignore[overload-overlap]
@@ -39,16 +42,13 @@ class Summarizer:
         """A readable summary of each text. The `copysum` logger gets a warning if the model read only a part."""
         if isinstance(texts, str):
             return self.summarize([texts])[0]
-        config = self.model.config
-        documents = [tokenize(text, config.language) for text in texts]
-        words = [document.split() for document in documents]
-        if clipped := [len(source) for source in words if len(source) > config.clip.source]:
+        language, limit = self.system.language, self.system.words_read
+        articles = [{"document": tokenize(text, language), "raw_document": text, "summary": ""} for text in texts]
+        words = [article["document"].split() for article in articles]
+        if clipped := [len(source) for source in words if limit and len(source) > limit]:
             which = f"{len(clipped)} of {len(words)} texts" if len(words) > 1 else f"the text's {clipped[0]} words"
-            logger.warning("Clipped %s to the first %d words, as in training.", which, config.clip.source)
-
-        examples = self.model.examples([{"document": document, "summary": ""} for document in documents], self.hardware)
-        found = predict(self.model, examples, range(len(documents)), self.settings, self.hardware)
+            logger.warning("Clipped %s to the first %d words, as in training.", which, limit)
         return [
-            readable(record["prediction"].split(), source, config.language)
-            for record, source in zip(found, words, strict=True)
+            found.get("raw_prediction") or readable(found["prediction"].split(), source, language)
+            for found, source in zip(self.system.summarize(articles, range(len(articles))), words, strict=True)
         ]

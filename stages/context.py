@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, get_type_hints
 
 import yaml
 
 from copysum.errors import UserError, exit_on_user_error, note
 from copysum.settings import UNSET, parse
-from copysum.storage.files import fingerprint, remove, sha256
+from copysum.storage.files import code_fingerprint, fingerprint, remove, sha256
 
 T = TypeVar("T")
 
@@ -63,9 +62,9 @@ def resume_folder(*key: Any) -> Iterator[Path]:
     """
     from filelock import FileLock, Timeout
 
-    code = sorted(path for name, module in sys.modules.items() if (path := _own_source(name, module)))
-    parts = [sha256(part) if isinstance(part, Path) else part for part in (*key, *code)]
-    folder = shared("resume") / fingerprint(*parts)
+    folder = shared("resume") / fingerprint(
+        _code(), *(sha256(part) if isinstance(part, Path) else part for part in key)
+    )
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_suffix(".lock"))
     try:
@@ -85,10 +84,12 @@ def resume_folder(*key: Any) -> Iterator[Path]:
         lock.release()
 
 
-def _own_source(name: str, module: ModuleType) -> Path | None:
-    ours = name == "__main__" or name.startswith("copysum.")
-    source = getattr(module, "__file__", None) if ours else None  # an interactive `__main__` has none
-    return Path(source) if source else None
+def _code() -> str:
+    """A hash of the code that dvc.yaml names for this stage, or outside DVC for all stages."""
+    root, running = Path(__file__).parents[1], os.environ.get("DVC_STAGE", "").partition("@")[0]
+    stages = yaml.safe_load((root / "dvc.yaml").read_bytes())["stages"]
+    deps = {dep for name in ([running] if running in stages else stages) for dep in stages[name]["deps"]}
+    return code_fingerprint(root / dep for dep in sorted(deps) if dep.startswith(("copysum", "stages", "reference")))
 
 
 @cache

@@ -10,7 +10,7 @@ from stages.context import param, run, section
 
 def main(evalset: Path, runs: Path, out: Path) -> None:
     # Runs that have left the matrix may still lie in `runs`.
-    names = run_names(param("matrix"), param("baselines"), param("references"))
+    names = run_names(param("matrix"), param("baselines"), param("references"), param("systems"))
     recipe = param("recipe")
     write_report([Experiment.load(recipe, recipe, names, runs, evalset)], section(ReportSettings, "report"), out)
 

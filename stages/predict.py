@@ -1,54 +1,28 @@
-"""Summarize the evaluation articles with one trained model."""
+"""Summarize the evaluation articles with one CopyNet of the matrix."""
 
 from pathlib import Path
 
-from copysum.compute.hardware import Hardware
 from copysum.settings import parse
-from copysum.storage.files import JsonLines, Record, write_json, write_jsonl
-from copysum.storage.journal import resume_in_chunks
-from copysum.systems.copynet.settings import DecodeSettings, in_words
-from copysum.systems.copynet.system import (
-    CONFIG,
-    DECODING,
-    VOCABULARY,
-    WEIGHTS,
-    load_model,
-    predict,
-    read_origin,
-    summed_loss,
-)
+from copysum.storage.files import JsonLines, write_json
+from copysum.systems.copynet.settings import SavedDecoding, Store, in_words
+from copysum.systems.copynet.system import VOCABULARY, WEIGHTS, CopyNetSystem, load_model
+from copysum.systems.system import CONFIG, DECODING, Run, matrix_cell, read_origin, write_run
 from stages.context import param, resume_folder, run, shared
-
-BATCHES_PER_CHUNK = 8
 
 
 def main(folder: Path, evalset: Path, out: Path) -> None:
-    origin = read_origin(folder)
-    settings = parse(DecodeSettings, in_words(param("recipes.{recipe}.decode"), origin["summary_words"]), "decode")
-    hardware = Hardware.choose(param("precision"))
-    model = load_model(folder).to(hardware.device)
+    origin, model = read_origin(folder), load_model(folder)
+    decoding = in_words(param("recipes.{recipe}.decode"), origin["summary_words"]) | {"precision": param("precision")}
+    store = Store(root=shared("features"), budget_gb=param("features_gb"))
+    system = CopyNetSystem(model, parse(SavedDecoding, decoding, "decode"), store)
+    config, embedding = model.config, origin["embedding"]
+    rung = "fine-tuned encoder" if config.fine_tuned else "no pretraining" if embedding == "plain" else "frozen"
+    about = matrix_cell(config.encoder, embedding) | {key: origin[key] for key in ("dataset", "seed", "train_pairs")}
+    about |= {"variant": f"{origin['dataset']}-{config.encoder}-{embedding}", "rung": rung}
     articles = JsonLines(evalset / "articles.jsonl")
-    examples = model.examples(articles, hardware, shared("features"), float(param("features_gb")))
-
-    def compute(indices: range) -> list[Record]:
-        found = predict(model, examples, indices, settings, hardware)
-        loss = summed_loss(model, examples, indices, settings.batch_size, hardware)
-        return [{"found": found, "loss": loss}]
-
-    decoding = settings.model_dump() | {"precision": param("precision")}
     with resume_folder(decoding, articles.path, *(folder / name for name in (CONFIG, VOCABULARY, WEIGHTS))) as journal:
-        size = BATCHES_PER_CHUNK * settings.batch_size
-        chunks = resume_in_chunks(journal, len(articles), size, compute, "predicting")
-        pairs = zip(articles, (record for chunk in chunks for record in chunk["found"]), strict=True)
-        records = ({"id": article["id"], "reference": article["summary"], **found} for article, found in pairs)
-        write_jsonl(out / "predictions.jsonl", records)
-
-    loss, words = map(sum, zip(*(chunk["loss"] for chunk in chunks), strict=True))
-    system = {"kind": "trained", "encoder": model.config.encoder, "loss": round(loss / max(words, 1), 4)}
-    write_json(
-        out / "system.json", system | {key: origin[key] for key in ("dataset", "embedding", "seed", "train_pairs")}
-    )
-    write_json(folder / DECODING, decoding)
+        write_run(system, Run(kind="copynet", role="trained", **about), articles, journal, out)
+    write_json(folder / DECODING, system.settings.model_dump())
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from copysum.errors import UserError
-from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Scores, measure_all, signature
 from copysum.storage.files import read_json, read_jsonl, write_json
 from stages.context import run

@@ -48,5 +48,11 @@ def test_allennlp_trains_on_our_words_and_answers_every_article(tmp_path):
     assert empty == {"id": "empty", "prediction": "", "reference": "Lost"}
     assert [record["id"] for record in found] == ["0", "1", "2", "3"]
     assert all(10 <= len(record["prediction"].split()) <= 20 for record in found)  # the demo recipe's lengths
-    assert read_json(tmp_path / "run" / "system.json") == {"kind": "reference", "dataset": "few", "train_pairs": 4}
+    assert read_json(tmp_path / "run" / "system.json") == {
+        "kind": "allennlp",
+        "role": "reference",
+        "variant": "run",
+        "dataset": "few",
+        "train_pairs": 4,
+    }
     assert list(import_allennlp(tmp_path / "run" / "model.tar.gz", tmp_path / "model").vocabulary.ids) == words

@@ -1,7 +1,6 @@
 """The vectors, embed and baseline stages on the shipped params, with downloads from a local server."""
 
 import hashlib
-import importlib
 import json
 import os
 import socket
@@ -159,8 +158,6 @@ def test_training_finds_the_store_that_embed_filled(params):
 def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, monkeypatch):
     from copysum.systems.baselines.generators import Continuer
 
-    # Resumed work is found by the modules loaded so far. The first call loads this one, which a new process would lack.
-    importlib.import_module("copysum.text.raw")
     params["methods"]["gpt2"] |= {"model": str(tiny_gpt2("gpt2")), "tokens": 8}
     summarize, seen = Continuer.__call__, []
 
@@ -197,7 +194,7 @@ assert "torch" not in sys.modules
 """)
     assert load_file("plain.safetensors") == {}
     assert read_json(Path("plain.json")) == {"contextual": None}
-    assert read_json(Path("lead1/system.json")) == {"kind": "baseline"}
+    assert read_json(Path("lead1/system.json"))["factors"] == {"sentences": "1"}
     assert list(read_jsonl(Path("lead1/predictions.jsonl")))[:2] == [
         {"id": "0", "prediction": "", "reference": "cat"},
         {"id": "1", "prediction": "The cat 1 sat .", "reference": "cat"},

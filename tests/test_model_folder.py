@@ -53,7 +53,10 @@ def run_stages(tiny_params, tmp_path, monkeypatch):
     write_json(subset / "info.json", {"corpus": "toy", "language": "en", "dataset": "mini"})
     Vocabulary(list("abcd"), lowercase=True).save(vocabulary)
     saved = []
-    monkeypatch.setattr(train, "save_model", lambda model, *rest: (saved.append(model), save_model(model, *rest)))
+    monkeypatch.setattr(
+        "copysum.systems.copynet.system.save_model",
+        lambda model, *rest: (saved.append(model), save_model(model, *rest)),
+    )
 
     def run(encoder, embedding, *overrides):
         (tmp_path / "params.yaml").write_bytes(tiny_params.read_bytes())

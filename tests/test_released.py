@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pandas
 import pytest
-
-from copysum import Summarizer
 from copysum.decoding.prediction import predict
 from copysum.evaluation.scoring import score_file
 from copysum.files import read_json, read_jsonl
@@ -16,6 +14,8 @@ from copysum.params import parse_params, read_yaml
 from copysum.report.experiment import Experiment
 from copysum.study import plan_study
 from copysum.study_results import find_kept, keep_results
+
+from copysum import Summarizer
 
 RELEASED = Path(__file__).parent / "released"
 NAMES = read_json(RELEASED / "names.json")

@@ -87,7 +87,14 @@ def report(scored):
 
 
 def run_plot(root, monkeypatch, matrix, baselines):
-    params = {"recipe": "thesis", "matrix": matrix, "baselines": baselines, "references": [], "report": {}}
+    params = {
+        "recipe": "thesis",
+        "matrix": matrix,
+        "systems": [],
+        "baselines": baselines,
+        "references": [],
+        "report": {},
+    }
     (root / "params.yaml").write_text(yaml.safe_dump(params))
     monkeypatch.chdir(root)
     context._params.cache_clear()

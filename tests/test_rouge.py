@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from copysum.evaluation.markup import clean
 from copysum.evaluation.rouge import ROUGE, mean_rouge, rouge, stems
+from copysum.text.markup import clean
 
 STOCK = RougeScorer(ROUGE, use_stemmer=True)
 

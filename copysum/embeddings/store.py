@@ -24,12 +24,12 @@ from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.embeddings.contextual import Contextual
 from copysum.embeddings.settings import ContextualSpec
 from copysum.errors import UserError, note
-from copysum.storage.files import fingerprint, read_json, write_json
+from copysum.storage.files import code_fingerprint, fingerprint, read_json, write_json
 
 Vectors = Callable[[Sequence[int]], Tensor]
 Rows = Callable[[Sequence[int]], list[Tensor]]  # a tensor for each text, which may be padded
 
-VERSION = 1  # raise it when the same spec comes to give other vectors
+CODE = ("embeddings", "hub/loading.py", "compute")  # what decides the vectors: the embed stage's deps in dvc.yaml
 WORDS_PER_CHUNK = 16384
 LARGEST = torch.finfo(torch.float16).max
 
@@ -58,9 +58,13 @@ def frozen_vectors(
     if size > budget_gb * 1e9:
         note(f"Frozen vectors would take {size / 1e9:.3g} GB, over the {budget_gb:g} allowed: computing them per batch")
         return compute
-    model = spec.model_dump(mode="json"), hardware.bf16
-    path = root / f"{fingerprint(VERSION, digest, *model)}.f16"
-    ending = f".{fingerprint(VERSION, *model)}.json"
+    model = (
+        code_fingerprint(Path(__file__).parents[1] / part for part in CODE),
+        spec.model_dump(mode="json"),
+        hardware.bf16,
+    )
+    path = root / f"{fingerprint(digest, *model)}.f16"
+    ending = f".{fingerprint(*model)}.json"
     with _lock(path):
         if not _is_whole(path, spec, starts):
             _fill(path, _copied_or_computed(root.glob(f"*{ending}"), spec, texts, compute), starts, offsets)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from copysum.evaluation.markup import UNKNOWN
+from copysum.text.markup import UNKNOWN
 
 ORDERS = (1, 2, 3, 4)
 LEAD_SENTENCES = 3

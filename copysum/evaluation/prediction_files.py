@@ -21,12 +21,12 @@ from tqdm import tqdm
 
 from copysum.corpus.sources import Source
 from copysum.errors import UserError, note
-from copysum.evaluation.markup import clean
 from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Scores, measure_all, signature
 from copysum.evaluation.uncertainty import PERMUTATIONS, holm, paired
 from copysum.settings import Language
 from copysum.storage.files import fingerprint
+from copysum.text.markup import clean
 from copysum.text.words import looks_tokenized, tokenize
 
 # The keys that are read for each part, surest first, without case and punctuation.

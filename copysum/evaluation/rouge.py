@@ -11,9 +11,9 @@ from statistics import fmean
 import regex
 from rouge_score.scoring import Score, fmeasure
 
-from copysum.evaluation.markup import UNKNOWN, clean
 from copysum.settings import Language
 from copysum.text.languages import stemmer
+from copysum.text.markup import UNKNOWN, clean
 
 ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from copysum import __version__
 from copysum.evaluation import measures
-from copysum.evaluation.markup import UNKNOWN, clean
 from copysum.evaluation.rouge import ROUGE, rouge, stems
 from copysum.evaluation.uncertainty import RESAMPLES, SEED, intervals
 from copysum.settings import Language
 from copysum.storage.files import read_json, write_text
 from copysum.text.languages import STEMMERS
+from copysum.text.markup import UNKNOWN, clean
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from copysum.embeddings.settings import EmbeddingSettings
 from copysum.errors import UserError
 from copysum.report.settings import ReportSettings
 from copysum.settings import UNSET, Name, Precision, Settings, parse
-from copysum.systems.baselines.kinds import Method
 from copysum.systems.copynet.settings import DecodeSettings, EncoderKind, ModelSettings, in_words
+from copysum.systems.kinds import Method, ModelEntry
 from copysum.text.vocabulary import ClipSettings, VocabularySettings
 from copysum.training.settings import DistributedSettings, TrainSettings
 
@@ -71,6 +71,7 @@ class Params(Settings):
     corpus: Name
     recipe: Name
     matrix: Matrix
+    systems: Annotated[list[Name], Distinct] = []
     baselines: Annotated[list[Name], Distinct]
     references: Annotated[list[Literal["allennlp"]], Distinct]
     pick: Pick
@@ -83,6 +84,7 @@ class Params(Settings):
     corpora: dict[Name, CorpusSettings]
     datasets: dict[Name, DatasetSettings]
     embeddings: dict[Name, EmbeddingSettings]
+    models: dict[Name, ModelEntry] = {}
     methods: dict[Name, Method]
     recipes: dict[Name, Recipe]
     studies: dict[StudyName, Study] = Field(default_factory=dict)
@@ -93,8 +95,10 @@ class Params(Settings):
         _look_up("recipe", [self.recipe], "recipes", self.recipes)
         _look_up("matrix.dataset", self.matrix.dataset, "datasets", self.datasets)
         _look_up("matrix.embedding", self.matrix.embedding, "embeddings", self.embeddings)
+        _look_up("systems", self.systems, "models", self.models)
         _look_up("baselines", self.baselines, "methods", self.methods)
-        if not (all(axis for _, axis in self.matrix) or self.baselines or (self.references and self.matrix.dataset)):
+        others = self.matrix.dataset and (self.references or (self.systems and self.matrix.seed))
+        if not (all(axis for _, axis in self.matrix) or self.baselines or others):
             raise ValueError("there is nothing to run: an axis of `matrix` is empty, and so is `baselines`")
         return self
 

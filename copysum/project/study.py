@@ -27,7 +27,9 @@ class Plan:
 
     @property
     def runs(self) -> list[str]:
-        return run_names(self.params.matrix.model_dump(), self.params.baselines, self.params.references)
+        return run_names(
+            self.params.matrix.model_dump(), self.params.baselines, self.params.references, self.params.systems
+        )
 
     def arguments(self, name: str) -> list[str]:
         settings = [word for override in self.overrides for word in ("-S", override)]

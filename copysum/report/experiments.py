@@ -21,28 +21,39 @@ from copysum.report.marks import find_names
 from copysum.report.published import Published, published
 from copysum.report.settings import MAX_SAMPLES
 from copysum.storage.files import Record, read_json, read_jsonl
+from copysum.systems.system import Run
 
 _READ_FOR_NAMES = 2_000  # articles
 PLAIN = "plain"
 TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-Lsum"}
 
 
-def run_names(matrix: Mapping[str, Sequence[Any]], baselines: Sequence[str], references: Sequence[str]) -> list[str]:
+def run_names(
+    matrix: Mapping[str, Sequence[Any]],
+    baselines: Sequence[str],
+    references: Sequence[str],
+    systems: Sequence[str] = (),
+) -> list[str]:
     """The names that DVC gives the runs: trained ones, then references, then baselines."""
-    trained = product(*(matrix[axis] for axis in ("dataset", "encoder", "embedding", "seed")))
+    trained = [*product(*(matrix[axis] for axis in ("dataset", "encoder", "embedding", "seed")))]
+    trained += product(matrix["dataset"], systems, matrix["seed"])
     return ["-".join(map(str, parts)) for parts in (*trained, *product(matrix["dataset"], references))] + [*baselines]
 
 
 @dataclass(frozen=True)
-class Run:
+class ScoredRun:
     name: str
     system: Record
     scores: Scores
     curve: list[dict[str, str]]
     predictions: dict[str, str]  # of the sample articles, by id
 
+    @cached_property
+    def about(self) -> Run:
+        return Run.of(self.system, self.name)
+
     @classmethod
-    def load(cls, folder: Path, evalset: Evalset, samples: set[str]) -> "Run":
+    def load(cls, folder: Path, evalset: Evalset, samples: set[str]) -> "ScoredRun":
         def needed(name: str) -> Path:
             if not (folder / name).is_file():
                 raise UserError(f"run {folder.name} has no {name} in {folder}: run `dvc repro` to make it")
@@ -53,7 +64,8 @@ class Run:
         system, scores = read_json(needed("system.json")), Scores.load(needed("scores.json"))
         if not scores.signature.endswith(f"|set:{evalset.key}") or predictions.keys() != samples:
             raise UserError(f"run {folder.name} was scored on other articles than {evalset.key}: run `dvc repro`")
-        lines = needed("curve.csv").read_text(encoding="utf-8").splitlines() if system["kind"] == "trained" else []
+        trained = Run.of(system, folder.name).role == "trained"
+        lines = needed("curve.csv").read_text(encoding="utf-8").splitlines() if trained else []
         return cls(folder.name, system, scores, list(csv.DictReader(lines)), predictions)
 
 
@@ -62,7 +74,7 @@ class Experiment:
     label: str
     recipe: str
     evalset: Evalset
-    runs: list[Run]
+    runs: list[ScoredRun]
     samples: list[Record]
     proper_names: frozenset[str]
 
@@ -73,12 +85,14 @@ class Experiment:
         """Without `texts` it reads neither articles nor predictions, and has no samples."""
         info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
         if not texts:
-            return cls(label, recipe, info, [Run.load(runs / name, info, set()) for name in names], [], frozenset())
+            return cls(
+                label, recipe, info, [ScoredRun.load(runs / name, info, set()) for name in names], [], frozenset()
+            )
         # The samples go by the ids alone, so that no score has a say in which articles are shown.
         samples = heapq.nsmallest(
             MAX_SAMPLES, read_jsonl(articles), key=lambda article: hashlib.sha256(article["id"].encode()).digest()
         )
-        loaded = [Run.load(runs / name, info, {article["id"] for article in samples}) for name in names]
+        loaded = [ScoredRun.load(runs / name, info, {article["id"] for article in samples}) for name in names]
         proper_names = find_names(article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES))
         return cls(label, recipe, info, loaded, samples, proper_names)
 
@@ -104,7 +118,7 @@ def with_texts(experiments: Sequence[Experiment]) -> Experiment:
 class Variant:
     experiment: Experiment
     name: str  # mini-bilstm-bert, lead3
-    runs: list[Run]
+    runs: list[ScoredRun]
     prefix: str = ""  # the experiment's label, where the name alone would be ambiguous
 
     @property
@@ -113,11 +127,11 @@ class Variant:
 
     @property
     def kind(self) -> str:
-        return self.runs[0].system["kind"]
+        return self.runs[0].about.role
 
     def setting(self, key: str) -> str:
         """Its dataset, encoder or embedding; empty where it has none."""
-        return self.runs[0].system.get(key, "")
+        return {"dataset": self.runs[0].about.dataset, **self.runs[0].about.factors}.get(key, "")
 
     @property
     def train_pairs(self) -> int | None:
@@ -164,7 +178,7 @@ def variants(experiments: list[Experiment], labelled: bool) -> list[Variant]:
     for experiment in experiments:
         seeds = defaultdict(list)
         for run in experiment.runs:
-            seeds[run.name.rpartition("-")[0] if run.system["kind"] == "trained" else run.name].append(run)
+            seeds[run.about.variant].append(run)
         for name, runs in seeds.items():
             variant = Variant(experiment, name, runs, f"{experiment.label}: " if labelled else "")
             namesakes = [other for other in baselines if other.name == name]

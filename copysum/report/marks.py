@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from itertools import groupby
 
-from copysum.evaluation.markup import UNKNOWN, clean
 from copysum.evaluation.measures import ngrams
+from copysum.text.markup import UNKNOWN, clean
 
 SPAN = 3  # words in a row that count as copied or repeated
 

@@ -142,3 +142,8 @@ def sha256(path: Path) -> str:
 def fingerprint(*values: Any) -> str:
     """A short, stable hash of JSON values, for naming cached work."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def code_fingerprint(paths: Iterable[Path]) -> str:
+    """A hash of the Python files at or under `paths`, for naming what they have computed."""
+    return fingerprint([sha256(file) for path in paths for file in sorted(path.rglob("*.py")) or [path]])

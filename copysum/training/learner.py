@@ -3,20 +3,29 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, Literal, Protocol
 
 import torch
 from torch import nn
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
-from copysum.embeddings.settings import TuneSettings
-from copysum.systems.copynet.model import Batch, Model
 from copysum.training import distributed
 from copysum.training.settings import TrainSettings
+from copysum.training.trainable import Trainable
+
+
+class Tuning(Protocol):
+    """How a model's pretrained part learns."""
+
+    @property
+    def learning_rate(self) -> float | None: ...
+    @property
+    def unfreeze_per_epoch(self) -> int | Literal["all"]: ...
 
 
 class Learner:
     def __init__(
-        self, model: Model, settings: TrainSettings, hardware: Hardware, tune: TuneSettings | None = None
+        self, model: Trainable, settings: TrainSettings, hardware: Hardware, tune: Tuning | None = None
     ) -> None:
         self.model, self.settings, self.hardware, self.tune = model, settings, hardware, tune
         self.parameters = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
@@ -40,7 +49,7 @@ class Learner:
                 for weight in block:
                     weight.requires_grad_(depth < epoch * self.tune.unfreeze_per_epoch)
 
-    def step(self, batch: Batch, weight: float | None = None) -> float:
+    def step(self, batch: Any, weight: float | None = None) -> float:
         """Learn from `batch` and return its summed loss, or NaN, with the weights unchanged, if that is not finite.
 
         The loss is multiplied by `weight`, by default one over the batch's size.

@@ -10,16 +10,13 @@ import torch
 from tqdm import tqdm
 
 from copysum.errors import UserError, note
-from copysum.evaluation.rouge import mean_rouge
 from copysum.storage.files import Record, fingerprint
-from copysum.systems.copynet.model import Examples
-from copysum.systems.copynet.settings import DecodeSettings
-from copysum.systems.copynet.system import predict, summed_loss
 from copysum.training import distributed
 from copysum.training.learner import Learner
 from copysum.training.progress import Progress, restore_checkpoint, save_checkpoint
+from copysum.training.trainable import Pairs, summed_loss
 
-CHECKPOINT_SECONDS = 120
+CHECKPOINT, CHECKPOINT_SECONDS = "checkpoint.safetensors", 120
 # Examples are sorted within pools of this many, as in the thesis, so that batches differ between epochs.
 POOL = 1024
 NOISE = 0.2
@@ -27,8 +24,8 @@ NOISE = 0.2
 
 def train(
     learner: Learner,
-    training: Examples,
-    validation: Examples,
+    training: Pairs,
+    validation: Pairs,
     seed: int,
     checkpoint: Path | None = None,
     on_epoch: Callable[[Record], None] = lambda row: None,
@@ -90,7 +87,7 @@ def train(
     return progress
 
 
-def _learn(learner: Learner, training: Examples, indices: Sequence[int]) -> list[float]:
+def _learn(learner: Learner, training: Pairs, indices: Sequence[int]) -> list[float]:
     """One step on a batch that the processes split among them. Returns its summed loss and its words."""
     # A process left without examples must still take part, so it takes one with weight zero.
     mine = distributed.share(indices)
@@ -100,7 +97,7 @@ def _learn(learner: Learner, training: Examples, indices: Sequence[int]) -> list
     return distributed.add_up([counts * loss, counts * batch.target_words])
 
 
-def _validate(learner: Learner, validation: Examples) -> Record:
+def _validate(learner: Learner, validation: Pairs) -> Record:
     model, settings, hardware = learner.model, learner.settings, learner.hardware
     everything = range(len(validation))
     loss, words = distributed.add_up(
@@ -108,10 +105,7 @@ def _validate(learner: Learner, validation: Examples) -> Record:
     )
     row = {"validation_loss": loss / words}
     if sample := everything[: settings.rouge_sample]:
-        greedy = DecodeSettings(beam=1, max_length=model.config.clip.target, batch_size=4 * settings.batch_size)
-        predictions = [found["prediction"] for found in predict(model, validation, sample, greedy, hardware)]
-        references = [validation.records[index]["summary"] for index in sample]
-        row |= mean_rouge(predictions, references, model.config.language)
+        row |= model.rouge(validation, sample, settings.batch_size, hardware)
     return row
 
 

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from copysum.errors import note
 from copysum.storage.files import Record, atomic, write_text
-from copysum.systems.copynet.system import save_tensors
 from copysum.training import distributed
 from copysum.training.learner import Learner
+from copysum.training.trainable import save_tensors
 
 Weights = dict[str, Tensor]
 DIGITS = {"epoch": 0, "train_loss": 4, "validation_loss": 4, "rouge1": 2, "rouge2": 2, "rougeLsum": 2}

@@ -13,7 +13,8 @@ from copysum.systems.allennlp.archive import PADDING, Archive, read_archive
 from copysum.systems.allennlp.config import AllenNLPConfig
 from copysum.systems.copynet.model import Model, ModelConfig
 from copysum.systems.copynet.settings import AttentionKind, DecodeSettings, ModelSettings
-from copysum.systems.copynet.system import DECODING, save_model
+from copysum.systems.copynet.system import save_model
+from copysum.systems.system import DECODING
 from copysum.text.vocabulary import SPECIALS, ClipSettings, Vocabulary
 
 UNKNOWN = "@@UNKNOWN@@"

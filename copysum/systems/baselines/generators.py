@@ -1,6 +1,7 @@
 """Hugging Face models that write a summary. They read plain text, and what they write is tokenized like a reference."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,13 +11,26 @@ from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.hub.loading import load_model, load_tokenizer, longest_input
 from copysum.settings import Language
-from copysum.storage.files import fingerprint
+from copysum.storage.files import Record, fingerprint
 from copysum.systems.baselines.extracts import first_sentences
 from copysum.systems.baselines.kinds import Continuation, Seq2Seq
+from copysum.systems.system import System, Task
 from copysum.text.readable import readable
 from copysum.text.words import tokenize
 
 TOO_LARGE = "take a smaller model for this baseline"
+
+
+class ByGenerator(System):
+    chunk = 4  # each article takes seconds
+
+    def __init__(self, settings: Any, task: Task) -> None:
+        super().__init__(settings, task)
+        writer = Continuer if isinstance(settings, Continuation) else Seq2SeqWriter
+        self.write = writer(settings, settings.revision, task.language, Hardware.choose(task.precision))
+
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        return [{"prediction": self.write(articles[index]["document"])} for index in indices]
 
 
 class Continuer:

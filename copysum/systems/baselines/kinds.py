@@ -1,33 +1,73 @@
 """The entries of `methods`: summarizers that need no training here."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from copysum.settings import Settings
+from copysum.errors import note
+from copysum.hub.finding import resolve_revision
+from copysum.storage.files import Record
+from copysum.systems.baselines.extracts import first_sentences, first_words, textrank
+from copysum.systems.system import Kind, System
 
 
-class Lead(Settings):
+class Rule(Kind):
+    """A kind whose settings are all there is to it."""
+
+    def write(self, document: str) -> str:
+        raise NotImplementedError
+
+
+class ByRule(System):
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        return [{"prediction": self.settings.write(articles[index]["document"])} for index in indices]
+
+
+class Opening(Rule):
+    def describe(self, corpus: str) -> Record:
+        return super().describe(corpus) | {"opening": True}
+
+
+class Lead(Opening):
     kind: Literal["lead"]
     sentences: PositiveInt = 3
 
+    def write(self, document: str) -> str:
+        return first_sentences(document, self.sentences)
 
-class First(Settings):
+
+class First(Opening):
     kind: Literal["first"]
     words: PositiveInt = 20
 
+    def write(self, document: str) -> str:
+        return first_words(document, self.words)
 
-class TextRank(Settings):
+
+class TextRank(Rule):
     kind: Literal["textrank"]
     words: PositiveInt = 40
 
+    def write(self, document: str) -> str:
+        return textrank(document, self.words)
 
-class Continuation(Settings):
+
+class Generator(Kind):
+    model: Annotated[str, Field(min_length=1)]
+    revision: str | None = None
+    under = ("methods",)
+
+    def pinned(self) -> Self:
+        revision = resolve_revision(self.model, self.revision)
+        note(f"{self.model} at revision {revision}")
+        return self.model_copy(update={"revision": revision})
+
+
+class Continuation(Generator):
     """A language model goes on from the article and a hint (Radford et al. 2019)."""
 
     kind: Literal["continuation"]
-    model: Annotated[str, Field(min_length=1)]
-    revision: str | None = None
     hint: str = ""
     tokens: PositiveInt = 100
     top_k: PositiveInt = 2
@@ -35,16 +75,11 @@ class Continuation(Settings):
     seed: int = 1
 
 
-class Seq2Seq(Settings):
+class Seq2Seq(Generator):
     """A model trained to summarize. What is None is left to the model's own generation settings."""
 
     kind: Literal["seq2seq"]
-    model: Annotated[str, Field(min_length=1)]
-    revision: str | None = None
     prefix: str = ""  # T5 wants "summarize: "
     beam: PositiveInt | None = None
     min_tokens: NonNegativeInt | None = None
     max_tokens: PositiveInt | None = None
-
-
-Method = Annotated[Lead | First | TextRank | Continuation | Seq2Seq, Field(discriminator="kind")]

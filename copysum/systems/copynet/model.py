@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from copysum.compute.hardware import Hardware
+from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.embeddings.contextual import load_contextual
-from copysum.embeddings.settings import ContextualSpec
 from copysum.embeddings.store import frozen_vectors
-from copysum.settings import Language, Settings
+from copysum.evaluation.rouge import mean_rouge
 from copysum.storage.files import Record
 from copysum.systems.copynet.network import CopyNet, Sources
-from copysum.systems.copynet.settings import EncoderKind, ModelSettings
+from copysum.systems.copynet.search import beam_search
+from copysum.systems.copynet.settings import DecodeSettings, ModelConfig
 from copysum.systems.copynet.tagger import cues
+from copysum.text.sentences import split_tokenized
 from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabulary
+from copysum.training.trainable import Loss, Pairs, Trainable
 
 
 class Batch(NamedTuple):
@@ -32,7 +34,7 @@ class Batch(NamedTuple):
         return sum(len(summary) + 1 for summary in self.summaries)
 
 
-class Examples:
+class Examples(Pairs):
     def __init__(
         self, records: Sequence[Record], clip: ClipSettings, frozen: Callable[[Sequence[int]], Tensor] | None = None
     ) -> None:
@@ -41,11 +43,8 @@ class Examples:
         self.summaries = Clipped(records, "summary", clip.target)
         self.frozen = frozen
 
-    def __len__(self) -> int:
-        return len(self.records)
-
     @cached_property
-    def lengths(self) -> list[tuple[int, int]]:
+    def lengths(self) -> list[tuple[int, int]]:  # type: ignore[override]
         return [(len(source), len(target)) for source, target in zip(self.documents, self.summaries, strict=True)]
 
     def batch(self, indices: Sequence[int]) -> Batch:
@@ -53,27 +52,8 @@ class Examples:
         summaries = [self.summaries[index] for index in indices]
         return Batch(documents, summaries, self.frozen(indices) if self.frozen else None)
 
-    def by_length(self, indices: Sequence[int], size: int) -> list[list[int]]:
-        """`indices` in groups of similar length, the longest first. Empty documents are left out."""
-        ordered = sorted((i for i in indices if self.lengths[i][0]), key=self.lengths.__getitem__, reverse=True)
-        return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
-
-class ModelConfig(Settings):
-    language: Language = "en"
-    clip: ClipSettings = ClipSettings()
-    encoder: EncoderKind = "bilstm"
-    network: ModelSettings = ModelSettings()
-    contextual: ContextualSpec | None = None
-    fine_tuned: bool = False
-
-
-class Loss(NamedTuple):
-    words: Tensor  # the summaries' negative log-likelihood
-    other: Tensor  # the tagger's and the coverage loss, which training adds and the curves leave out
-
-
-class Model(nn.Module):
+class Model(Trainable):
     def __init__(self, config: ModelConfig, vocabulary: Vocabulary, elmo_weights: Path | None = None) -> None:
         super().__init__()
         self.config, self.vocabulary = config, vocabulary
@@ -101,6 +81,30 @@ class Model(nn.Module):
         log_probabilities, other = self.network(self.sources(batch), self.targets(batch))
         return Loss(-log_probabilities.sum(), other)
 
+    @torch.no_grad()
+    def predict(
+        self, examples: Examples, indices: Sequence[int], settings: DecodeSettings, hardware: Hardware
+    ) -> list[Record]:
+        """For each index, the `prediction`, one sentence a line, and all its `beams`. An empty article gets none."""
+        self.eval()
+        beams: dict[int, list[Record]] = {}
+        for group in examples.by_length(indices, settings.batch_size):
+            with explain_out_of_memory("lower decode.batch_size or decode.beam"):
+                batch = examples.batch(group)
+                with hardware.autocast():
+                    found = beam_search(self.network, self.sources(batch), settings)
+            for index, document, hypotheses in zip(group, batch.documents, found, strict=True):
+                beams[index] = [
+                    {"text": self._lines(self.words(ids, document)), "log_probability": round(total, 4)}
+                    for ids, total in hypotheses
+                ]
+        return [{"prediction": beams[i][0]["text"] if beams.get(i) else "", "beams": beams.get(i, [])} for i in indices]
+
+    def rouge(self, pairs: Examples, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
+        greedy = DecodeSettings(beam=1, max_length=self.config.clip.target, batch_size=4 * batch_size)
+        predictions = [found["prediction"] for found in self.predict(pairs, indices, greedy, hardware)]
+        return mean_rouge(predictions, [pairs.records[index]["summary"] for index in indices], self.config.language)
+
     def sources(self, batch: Batch) -> Sources:
         known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
         ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
@@ -119,6 +123,9 @@ class Model(nn.Module):
     def words(self, output_ids: Sequence[int], document: Sequence[str]) -> list[str]:
         size, source = self.network.target_size, self.vocabulary.fold(document)
         return [self.vocabulary.words[index] if index < size else source[index - size] for index in output_ids]
+
+    def _lines(self, words: list[str]) -> str:
+        return "\n".join(" ".join(sentence) for sentence in split_tokenized(words, self.config.language))
 
     def _output_ids(self, words: Sequence[str], document: Sequence[str]) -> list[int]:
         size, known = self.network.target_size, self.vocabulary.ids

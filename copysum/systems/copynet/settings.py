@@ -1,11 +1,16 @@
 """The shape of a CopyNet, and how its summaries are searched for."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.settings import Precision, Settings
+from copysum.embeddings.settings import ContextualSpec, TuneSettings
+from copysum.settings import Language, Precision, Settings
+from copysum.systems.system import Kind
+from copysum.text.vocabulary import ClipSettings
+from copysum.training.settings import TrainSettings
 
 EncoderKind = Literal["bilstm", "attention", "projection"]
 AttentionKind = Literal["linear", "additive", "bilinear"]
@@ -39,6 +44,37 @@ class ModelSettings(Settings):
     tagger: bool = False
     coverage_loss: NonNegativeFloat = 0
     self_attention: SelfAttentionSettings = SelfAttentionSettings()
+
+
+class ModelConfig(Settings):
+    language: Language = "en"
+    clip: ClipSettings = ClipSettings()
+    encoder: EncoderKind = "bilstm"
+    network: ModelSettings = ModelSettings()
+    contextual: ContextualSpec | None = None
+    fine_tuned: bool = False
+
+
+class Store(Settings):
+    """Where frozen vectors are kept, and how large one split's may be."""
+
+    root: Path | None = None
+    budget_gb: NonNegativeFloat = 0
+
+
+class CopyNetKind(Kind):
+    kind: Literal["copynet"]
+    clip: ClipSettings
+    encoder: EncoderKind
+    network: ModelSettings
+    contextual: ContextualSpec | None
+    tune: TuneSettings | None
+    train: TrainSettings
+    vocabulary: Path
+    vectors: Path | None
+    elmo_weights: Path | None = Field(None, exclude=True)  # `contextual` holds their hash
+    store: Store = Field(Store(), exclude=True)
+    under = ()  # `matrix` asks for it, with the recipe's settings
 
 
 class DecodeSettings(Settings):

@@ -1,0 +1,57 @@
+"""The kinds of summarizer."""
+
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import PlainValidator, SerializeAsAny
+
+from copysum.errors import UserError
+from copysum.storage.files import Record
+from copysum.systems.allennlp.system import AllenNLP
+from copysum.systems.baselines.kinds import Continuation, First, Lead, Seq2Seq, TextRank
+from copysum.systems.copynet.settings import CopyNetKind
+from copysum.systems.system import Kind, System, read_config
+
+
+class Entry(NamedTuple):
+    settings: type[Kind]
+    system: str  # imported when it is needed, as it may load torch
+
+
+KINDS = {
+    "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem"),
+    "allennlp": Entry(AllenNLP, "copysum.systems.allennlp.system:AllenNLPSystem"),
+    "lead": Entry(Lead, "copysum.systems.baselines.kinds:ByRule"),
+    "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
+    "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),
+    "continuation": Entry(Continuation, "copysum.systems.baselines.generators:ByGenerator"),
+    "seq2seq": Entry(Seq2Seq, "copysum.systems.baselines.generators:ByGenerator"),
+}
+
+
+def system_class(kind: str) -> type[System]:
+    return resolve_name(KINDS[kind].system)
+
+
+def load_system(folder: Path, decoding: Record) -> System:
+    kind = read_config(folder).get("kind", "copynet")  # the only one of format 1
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise UserError(f"{folder} holds a model of the kind {kind!r}, and this copysum knows {', '.join(KINDS)}")
+    return system_class(kind).load(folder, KINDS[kind].settings, decoding)
+
+
+def _entry(catalogue: str, value: Any) -> Kind:
+    if isinstance(value, Kind):
+        return value
+    valid = [name for name, entry in KINDS.items() if catalogue in entry.settings.under]
+    name = value.get("kind") if isinstance(value, dict) else None
+    if name not in valid:
+        problem = "it has no `kind`" if name is None else f"{name!r} is not a kind for `{catalogue}`"
+        raise ValueError(f"{problem}. The kinds are {', '.join(valid)}")
+    return KINDS[name].settings.model_validate(value)
+
+
+Method = SerializeAsAny[Annotated[Kind, PlainValidator(partial(_entry, "methods"))]]
+ModelEntry = SerializeAsAny[Annotated[Kind, PlainValidator(partial(_entry, "models"))]]
