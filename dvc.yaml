@@ -10,15 +10,15 @@ stages:
     outs: [data/checked]
 
   download:
-    cmd: python -m stages.download data/corpus
+    cmd: python -m stages.download data/pairs
     deps: [data/checked, '${local.corpus}',
       stages/download.py, copysum/corpus, copysum/text]
     params: [corpus, 'corpora.${corpus}']
-    outs: [data/corpus/info.json, data/corpus/train.jsonl, data/corpus/validation.jsonl, data/corpus/test.jsonl]
+    outs: [data/pairs/info.json, data/pairs/train.jsonl, data/pairs/validation.jsonl, data/pairs/test.jsonl]
 
   tokenize:
-    cmd: python -m stages.tokenize data/corpus data/tokenized
-    deps: [data/corpus,
+    cmd: python -m stages.tokenize data/pairs data/tokenized
+    deps: [data/pairs,
       stages/tokenize.py, copysum/corpus, copysum/text]
     outs: [data/tokenized/info.json, data/tokenized/train.jsonl, data/tokenized/validation.jsonl, data/tokenized/test.jsonl]
 

@@ -5,14 +5,11 @@ from pathlib import Path
 
 from copysum.errors import note
 from copysum.project.params import idle_changes, parse_params, read_yaml
-from copysum.project.workspace import rescue_files
 from copysum.storage.files import write_text
 from stages.context import run
 
 
 def main(out: Path) -> None:
-    for path, kept in rescue_files(Path.cwd()):
-        note(f"warning: the pipeline writes {path}, so the file that was there is now {kept}")
     values = read_yaml(Path("params.yaml").read_bytes())
     parse_params(values)
     committed = subprocess.run(["git", "show", "HEAD:./params.yaml"], capture_output=True)

@@ -122,7 +122,7 @@ def test_pushed_models_are_pulled_into_another_clone_without_training(workspace,
 
 def test_summarize_needs_only_the_folder_and_gives_the_predict_stages_words(finished_workspace, tmp_path):
     shutil.copytree(finished_workspace / "models" / RUN, tmp_path / "model")
-    articles = finished_workspace / "data/corpus/validation.jsonl"
+    articles = finished_workspace / "data/pairs/validation.jsonl"
     lines = call(tmp_path, "copysum", "summarize", "model", articles, "--jsonl").splitlines()
     found = {record["id"]: record["prediction"] for record in (json.loads(line) for line in lines if line[:1] == "{")}
     staged = list(read_jsonl(finished_workspace / f"data/runs/{RUN}/predictions.jsonl"))

@@ -34,7 +34,7 @@ def test_every_name_imports_with_its_parameters(module):
         if released is None:
             assert inspect.isclass(found)
             continue
-        parameters = [p for p in inspect.signature(found).parameters.values() if p.kind == p.POSITIONAL_OR_KEYWORD]
+        parameters = [p for p in inspect.signature(found).parameters.values() if "VAR" not in p.kind.name]
         assert [parameter.name for parameter in parameters[: len(released)]] == released
         assert all(parameter.default is not parameter.empty for parameter in parameters[len(released) :])
 

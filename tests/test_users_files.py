@@ -1,10 +1,21 @@
 """No command deletes a file that the user has put among our outputs."""
 
-import shutil
-
+from copysum.storage.files import read_json, read_jsonl, write_jsonl
+from tests.toys import toy_records
 from tests.workspaces import RUN, call, edit, repro
 
-FOLDERS = ["corpus", "tokenized", "subsets", "subsets/mini", "evalset", "vectors", "embedded", "runs", f"runs/{RUN}"]
+FOLDERS = [
+    "corpus",
+    "pairs",
+    "tokenized",
+    "subsets",
+    "subsets/mini",
+    "evalset",
+    "vectors",
+    "embedded",
+    "runs",
+    f"runs/{RUN}",
+]
 FOLDERS = [f"data/{name}" for name in [*FOLDERS, "features", "resume", "downloads"]]
 FOLDERS += ["data", f"models/{RUN}", "metrics", "plots", "results/trial", "results/trial/metrics"]
 
@@ -22,17 +33,8 @@ def test_a_file_in_each_output_folder_outlives_every_command(workspace):
     assert [path for path in mine if not path.exists()] == []
 
 
-def test_a_file_with_an_outputs_name_is_moved_aside(workspace):
-    (workspace / "data/corpus/train.jsonl").write_text("mine")
-    edit(workspace, "evaluate.size=3")
-    output = call(workspace, "dvc", "repro", "download")
-    (kept,) = workspace.glob("data/mine/*/train.jsonl")
-    assert kept.read_text() == "mine"
-    assert f"is now {kept}" in output
-
-
-def test_a_corpus_that_lies_where_the_outputs_go_is_refused(workspace):
-    shutil.rmtree(workspace / ".dvc/cache")
-    (workspace / "data/corpus/train.jsonl").write_text("mine")
-    call(workspace, "dvc", "exp", "run", "-S", "local.corpus=data/corpus", fails=True)
-    assert (workspace / "data/corpus/train.jsonl").read_text() == "mine"
+def test_a_corpus_in_data_corpus_is_read_and_left_as_it_is(workspace):
+    write_jsonl(workspace / "data/corpus/train.jsonl", toy_records(20))
+    call(workspace, "dvc", "exp", "run", "download", "-S", "local.corpus=data/corpus")
+    assert list(read_jsonl(workspace / "data/corpus/train.jsonl")) == toy_records(20)
+    assert read_json(workspace / "data/pairs/info.json")["train"] == 16

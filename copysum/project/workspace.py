@@ -1,12 +1,10 @@
 """A folder in which the pipeline runs: a git and DVC repository with its own copy of the code."""
 
-import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from copysum.errors import UserError
@@ -62,22 +60,6 @@ def clear_cache(folder: Path) -> int:
     for path in ours:
         remove(path)
     return size
-
-
-def rescue_files(root: Path) -> Iterator[tuple[Path, Path]]:
-    """Move aside the files of pairs that bear an output's name but are not DVC's, as DVC would overwrite them."""
-    from dvc.repo import Repo
-
-    with Repo(str(root)) as repo:
-        for out in repo.index.outs:
-            path = Path(out.fs_path)
-            if path.stem in ("train", "validation", "test", "articles") and path.is_file():
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "md5").hexdigest()
-                if digest != out.hash_info.value and not out.cache.exists(digest):
-                    kept = root / "data" / "mine" / f"rescued-{digest[:8]}" / path.name
-                    kept.parent.mkdir(parents=True, exist_ok=True)
-                    yield path, Path(shutil.move(path, kept))
 
 
 def git(root: Path, *arguments: str) -> str:
