@@ -70,8 +70,4 @@ class BilinearAttention(nn.Module):
         return lambda state: times_keys(self.query(state))
 
 
-ATTENTION: dict[str, type[LinearAttention | AdditiveAttention | BilinearAttention]] = {
-    "linear": LinearAttention,
-    "additive": AdditiveAttention,
-    "bilinear": BilinearAttention,
-}
+ATTENTION = {"linear": LinearAttention, "additive": AdditiveAttention, "bilinear": BilinearAttention}

@@ -1,6 +1,5 @@
 """Encoders: word vectors (B, S, E) and their mask (B, S) in; a state per word (B, S, H) and a final one (B, H) out."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -82,15 +81,12 @@ class Projection(nn.Module):
         return states, (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
-ENCODERS: dict[EncoderKind, Callable[[int, ModelSettings], Any]] = {
-    "bilstm": lambda input_width, settings: BiLSTM(input_width, settings.width),
-    "attention": lambda input_width, settings: SelfAttention(input_width, settings.self_attention),
-    "projection": lambda input_width, settings: Projection(input_width, settings.width),
-}
-
-
 def build_encoder(kind: EncoderKind, input_width: int, settings: ModelSettings) -> Any:
-    return ENCODERS[kind](input_width, settings)
+    return {
+        "bilstm": lambda: BiLSTM(input_width, settings.width),
+        "attention": lambda: SelfAttention(input_width, settings.self_attention),
+        "projection": lambda: Projection(input_width, settings.width),
+    }[kind]()
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:

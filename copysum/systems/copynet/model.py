@@ -81,40 +81,18 @@ class Model(Trainable):
         log_probabilities, other = self.network(self.sources(batch), self.targets(batch))
         return Loss(-log_probabilities.sum(), other)
 
-    @torch.no_grad()
-    def predict(
-        self, examples: Examples, indices: Sequence[int], settings: DecodeSettings, hardware: Hardware
-    ) -> list[Record]:
-        """For each index, the `prediction`, one sentence a line, and all its `beams`. An empty article gets none."""
-        self.eval()
-        beams: dict[int, list[Record]] = {}
-        for group in examples.by_length(indices, settings.batch_size):
-            with explain_out_of_memory("lower decode.batch_size or decode.beam"):
-                batch = examples.batch(group)
-                with hardware.autocast():
-                    found = beam_search(self.network, self.sources(batch), settings)
-            for index, document, hypotheses in zip(group, batch.documents, found, strict=True):
-                beams[index] = [
-                    {"text": self._lines(self.words(ids, document)), "log_probability": round(total, 4)}
-                    for ids, total in hypotheses
-                ]
-        return [{"prediction": beams[i][0]["text"] if beams.get(i) else "", "beams": beams.get(i, [])} for i in indices]
-
     def rouge(self, pairs: Examples, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
         greedy = DecodeSettings(beam=1, max_length=self.config.clip.target, batch_size=4 * batch_size)
-        predictions = [found["prediction"] for found in self.predict(pairs, indices, greedy, hardware)]
+        predictions = [found["prediction"] for found in predict(self, pairs, indices, greedy, hardware)]
         return mean_rouge(predictions, [pairs.records[index]["summary"] for index in indices], self.config.language)
 
     def sources(self, batch: Batch) -> Sources:
         known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
         ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
         output_ids = self._pad([self._output_ids(words, words) for words in documents])
-        sources = Sources(ids, output_ids)
-        if self.network.tagger:
-            sources = sources._replace(cues=self._pad([cues(words, self.config.language) for words in documents]))
-        if self.contextual and self.config.fine_tuned:
-            return sources._replace(contextual=self.contextual(batch.documents))
-        return sources._replace(contextual=None if batch.frozen is None else batch.frozen.to(ids.device))
+        tags = self._pad([cues(words, self.config.language) for words in documents]) if self.network.tagger else None
+        vectors = self.contextual(batch.documents) if self.contextual and self.config.fine_tuned else batch.frozen
+        return Sources(ids, output_ids, None if vectors is None else vectors.to(ids.device), tags)
 
     def targets(self, batch: Batch) -> Tensor:
         fold, pairs = self.vocabulary.fold, zip(batch.documents, batch.summaries, strict=True)
@@ -124,9 +102,6 @@ class Model(Trainable):
         size, source = self.network.target_size, self.vocabulary.fold(document)
         return [self.vocabulary.words[index] if index < size else source[index - size] for index in output_ids]
 
-    def _lines(self, words: list[str]) -> str:
-        return "\n".join(" ".join(sentence) for sentence in split_tokenized(words, self.config.language))
-
     def _output_ids(self, words: Sequence[str], document: Sequence[str]) -> list[int]:
         size, known = self.network.target_size, self.vocabulary.ids
         copyable = {word: size + position for position, word in reversed(list(enumerate(document)))}
@@ -135,3 +110,22 @@ class Model(Trainable):
     def _pad(self, rows: Sequence[Sequence[int | tuple[int, ...]]]) -> Tensor:
         padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
         return padded.to(self.network.generation.weight.device)
+
+
+@torch.no_grad()
+def predict(
+    model: Model, examples: Examples, indices: Sequence[int], settings: DecodeSettings, hardware: Hardware
+) -> list[Record]:
+    """For each index, the `prediction`, one sentence a line, and all its `beams`. An empty article gets none."""
+    model.eval()
+    beams: dict[int, list[Record]] = {index: [] for index in indices}
+    for group in examples.by_length(list(beams), settings.batch_size):
+        with explain_out_of_memory("lower decode.batch_size or decode.beam"):
+            batch = examples.batch(group)
+            with hardware.autocast():
+                found = beam_search(model.network, model.sources(batch), settings)
+        for index, document, hypotheses in zip(group, batch.documents, found, strict=True):
+            for ids, total in hypotheses:
+                sentences = split_tokenized(model.words(ids, document), model.config.language)
+                beams[index].append({"text": "\n".join(map(" ".join, sentences)), "log_probability": round(total, 4)})
+    return [{"prediction": beams[i][0]["text"] if beams[i] else "", "beams": beams[i]} for i in indices]

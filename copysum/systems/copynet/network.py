@@ -158,7 +158,7 @@ class CopyNet(nn.Module):
         if self.tagger and sources.cues is not None:
             words = words + self.tagger.embed(sources.cues)
         if sources.contextual is not None:
-            words = torch.cat([words, self.mix(sources.contextual.float())], -1)
+            words = torch.cat([words, self.mix(sources.contextual)], -1)
         states, final = self.encoder(self.dropout(words), mask)
         copy_keys = torch.tanh(self.copying(states))
         states = states.to(copy_keys.dtype)  # under mixed precision, cast once and not at every step

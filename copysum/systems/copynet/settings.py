@@ -107,12 +107,10 @@ def in_words(section: Any, median: float) -> Any:
     if not isinstance(section, dict):
         return section
     shares = {
-        key: round(float(found[1]) * median / 100)
+        key: max(1 if key == "max_length" else 0, round(float(found[1]) * median / 100))
         for key in ("min_length", "max_length", "select_words")
         if (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(section.get(key))))
     }
-    if "max_length" in shares:
-        shares["max_length"] = max(1, shares["max_length"])
     words = section | shares
     # Where one limit is a share and the other a number of words, the number holds.
     low, high = (words.get(key, DecodeSettings.model_fields[key].default) for key in ("min_length", "max_length"))

@@ -11,8 +11,8 @@ from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.settings import parse
 from copysum.storage.files import Record, write_json
-from copysum.systems.copynet.model import Examples, Model, ModelConfig
-from copysum.systems.copynet.settings import CopyNetKind, DecodeSettings, SavedDecoding, Store
+from copysum.systems.copynet.model import Examples, Model, ModelConfig, predict
+from copysum.systems.copynet.settings import CopyNetKind, SavedDecoding, Store
 from copysum.systems.system import CONFIG, DECODING, Kind, System, Task, read_config, read_decoding
 from copysum.text.vocabulary import Vocabulary
 from copysum.training.learner import Learner
@@ -60,7 +60,7 @@ class CopyNetSystem(System):
         return cls(model, parse(SavedDecoding, settings, "decode settings" if decoding else str(folder / DECODING)))
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        return self.model.predict(self._examples(articles), indices, self.settings, self.hardware)
+        return predict(self.model, self._examples(articles), indices, self.settings, self.hardware)
 
     def loss(self, articles: Sequence[Record], indices: Sequence[int]) -> list[float]:
         return summed_loss(self.model, self._examples(articles), indices, self.settings.batch_size, self.hardware)
@@ -69,12 +69,6 @@ class CopyNetSystem(System):
         if self._last is None or self._last.records is not records:
             self._last = self.model.examples(records, self.hardware, self.store.root, self.store.budget_gb)
         return self._last
-
-
-def predict(
-    model: Model, examples: Examples, indices: Sequence[int], settings: DecodeSettings, hardware: Hardware
-) -> list[Record]:
-    return model.predict(examples, indices, settings, hardware)
 
 
 def save_model(model: Model, folder: Path, origin: Record) -> None:
