@@ -8,27 +8,22 @@ from tqdm import tqdm
 
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Scores, measure_all, signature
 from copysum.storage.files import read_json, read_jsonl, write_json
 from stages.context import run
 
-METRICS = (*ROUGE, "opening_rouge1", "length", "copy_rate", "copy_rate_1", "repetition_rate", "oov_rate", "blank_rate")
-
 
 def main(evalset: Path, folder: Path, metrics: Path) -> None:
     info = Evalset.load(evalset)
-    loss = read_json(folder / "system.json").get("loss")
     examples = tqdm(_examples(evalset, folder), f"Scoring {folder.name}", info.articles, delay=2, disable=None)
     scores = Scores(signature(info.language, info.articles, info.key), *measure_all(examples, info.language))
     scores.save(folder / "scores.json")
-    means = scores.means()
-    shown = {name: means[name] for name in METRICS} | {"loss": loss}
-    rounded = {
-        name: round(value, 3 if name in ("repetition_rate", "loss") else 2)
-        for name, value in shown.items()
-        if value is not None
-    }
+    means = scores.means() | {"loss": read_json(folder / "system.json").get("loss")}
+    kept = {name: measure.stored_decimals for name, measure in MEASURES.items() if measure.in_metrics}
+    decimals = dict.fromkeys([*ROUGE, "opening_rouge1"], 2) | kept | {"loss": 3}
+    rounded = {name: round(mean, places) for name, places in decimals.items() if (mean := means.get(name)) is not None}
     write_json(metrics, {**rounded, "scored_on": info.key})
 
 

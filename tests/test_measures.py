@@ -100,3 +100,10 @@ def test_identical_systems_give_p_of_one(articles):
 def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([0.7, 0.8]) == [1, 1]
+
+
+def test_a_new_measure_is_one_line(monkeypatch):
+    toy = measures.Measure("commas", "Commas in a summary.", lambda summary, _: summary.words.count(","), tested=True)
+    monkeypatch.setitem(measures.MEASURES, "commas", toy)
+    found = scored(("a , b ,", "a ,"), ("a , c ,", "a")).summary()
+    assert (found["commas"], found["intervals"]["commas"], found["reference_commas"]) == (2, [2, 2], 0.5)

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from copysum.evaluation.measures import MEASURES
+
 LanguageOption = Annotated[Literal["en", "de"], typer.Option(help="Chooses the stemmer.")]
 TokenizeOption = Annotated[
     bool, typer.Option("--tokenize", help="Split words and sentences as the pipeline does before taking ROUGE.")
@@ -48,9 +50,9 @@ def score(
 
 
 def _table(summary: dict[str, Any]) -> str:
-    def cell(key: str, width: int) -> str:
+    def cell(key: str, width: int, decimals: int = 2) -> str:
         value = summary.get(key)
-        return " " * width if value is None else f"{value:{width}.{3 if 'repetition' in key else 2}f}"
+        return " " * width if value is None else f"{value:{width}.{decimals}f}"
 
     opening = "opening" if "opening_rouge1" in summary else ""
     lines = [f"{'':16}{'F1':>7}{'95% interval':>18}{'precision':>11}{'recall':>8}{opening:>9}"]
@@ -58,9 +60,10 @@ def _table(summary: dict[str, Any]) -> str:
         cells = cell(f"{name}_precision", 11) + cell(f"{name}_recall", 8) + cell(f"opening_{name}", 9)
         lines.append(f"{name:16}{cell(name, 7)}{f'{low:.2f} to {high:.2f}':>18}{cells}")
     lines += ["", f"{'':16}{'system':>7}{'references':>12}"]
-    for name in ("length", "copy_rate", "copy_rate_1", "lead_overlap", "repetition_rate", "oov_rate", "blank_rate"):
-        if summary.get(name) is not None:
-            lines.append(f"{name:16}{cell(name, 7)}{cell(f'reference_{name}', 12)}")
+    for name, measure in MEASURES.items():
+        if not measure.tested and summary.get(name) is not None:
+            places = measure.stored_decimals
+            lines.append(f"{name:16}{cell(name, 7, places)}{cell(f'reference_{name}', 12, places)}")
     lines.append("")
     if opening:
         lines.append("opening: the F1 of the article's first words, as many as the system wrote")
@@ -89,12 +92,10 @@ def compare(
 
 
 def _comparison(result: dict[str, Any]) -> str:
-    from copysum.evaluation.rouge import ROUGE
     from copysum.evaluation.uncertainty import LEVEL
 
     lines = [f"{'':10}{'A':>7}{'B':>7}{'A - B':>8}{'95% interval':>19}{'p':>8}{'corrected':>11}"]
-    for name in ROUGE:
-        row = result[name]
+    for name, row in ((name, result[name]) for name in MEASURES if "p_value" in result.get(name, ())):
         interval = "{:+.2f} to {:+.2f}".format(*row["interval"])
         better = f"{'A' if row['difference'] > 0 else 'B'} is better"
         lines.append(

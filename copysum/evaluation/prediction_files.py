@@ -21,7 +21,6 @@ from tqdm import tqdm
 
 from copysum.corpus.sources import Source
 from copysum.errors import UserError, note
-from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Scores, measure_all, signature
 from copysum.evaluation.uncertainty import PERMUTATIONS, holm, paired
 from copysum.settings import Language
@@ -183,13 +182,13 @@ def _remarks(seen: Counter[str], ids: list[str]) -> Iterator[str]:
 def compare_files(a: ScoredFile, b: ScoredFile) -> dict[str, Any]:
     """For each kind of ROUGE: both means, A less B with its interval, and the p-value, also corrected for the four."""
     order = _pairing(a, b)
-    ours, theirs = a.scores.articles, b.scores.articles
-    results = paired(np.column_stack([ours[name] - theirs[name][order] for name in ROUGE]))
+    ours, theirs, tested = a.scores.articles, b.scores.articles, a.scores.tested()
+    results = paired(np.column_stack([ours[name] - theirs[name][order] for name in tested]))
     compared: dict[str, Any] = {
         name: {"a": round(float(ours[name].mean()), 4), "b": round(float(theirs[name].mean()), 4)}
-        for name in (*ROUGE, "length")
+        for name in (*tested, "length")
     }
-    for name, result, corrected in zip(ROUGE, results, holm([result.p_value for result in results]), strict=True):
+    for name, result, corrected in zip(tested, results, holm([result.p_value for result in results]), strict=True):
         compared[name] |= {
             "difference": round(result.difference, 4),
             "interval": [round(bound, 4) for bound in result.interval],

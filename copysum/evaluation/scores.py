@@ -6,20 +6,19 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from copysum import __version__
-from copysum.evaluation import measures
-from copysum.evaluation.rouge import ROUGE, rouge, stems
+from copysum.evaluation.measures import MEASURES, Text, opening
+from copysum.evaluation.rouge import rouge, stems
 from copysum.evaluation.uncertainty import RESAMPLES, SEED, intervals
 from copysum.settings import Language
 from copysum.storage.files import read_json, write_text
 from copysum.text.languages import STEMMERS
-from copysum.text.markup import UNKNOWN, clean
+from copysum.text.markup import clean
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,14 @@ class Scores:
     def means(self) -> dict[str, float | None]:
         return means(self.articles)
 
+    def tested(self) -> list[str]:
+        return [name for name, measure in MEASURES.items() if measure.tested and name in self.articles]
+
     def summary(self) -> dict[str, Any]:
-        bounds = intervals(np.column_stack([self.articles[name] for name in ROUGE]))
+        bounds = intervals(np.column_stack([self.articles[name] for name in self.tested()]))
         return {
             **{name: None if mean is None else round(mean, 4) for name, mean in self.means().items()},
-            "intervals": dict(zip(ROUGE, np.round(bounds, 4).tolist(), strict=True)),
+            "intervals": dict(zip(self.tested(), np.round(bounds, 4).tolist(), strict=True)),
             "articles": len(self.ids),
             "signature": self.signature,
         }
@@ -98,30 +100,19 @@ def measure_all(
 
 
 def _measure(example: Example, language: Language, tokenize: Callable[[str], str]) -> dict[str, float]:
-    def sentences(text: str) -> list[list[str]]:
-        lines = tokenize(clean(text)).lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
-        return [words for line in lines if (words := line.split())]
-
     wanted = stems(example.reference, language)
-    overlap = rouge(stems(example.prediction, language), wanted)
-    summary, reference = list(chain(*sentences(example.prediction))), list(chain(*sentences(example.reference)))
-    values = {name: 100 * found.fmeasure for name, found in overlap.items()}
-    for name, found in overlap.items():
+    values = {}
+    for name, found in rouge(stems(example.prediction, language), wanted).items():
+        values[name] = 100 * found.fmeasure
         values[f"{name}_precision"], values[f"{name}_recall"] = 100 * found.precision, 100 * found.recall
-    values |= {
-        "length": len(summary),
-        "repetition_rate": measures.repetition_rate(summary),
-        "oov_rate": 100 * summary.count(UNKNOWN) / max(len(summary), 1),
-        "blank_rate": 0 if summary else 100,
-        "reference_length": len(reference),
-        "reference_repetition_rate": measures.repetition_rate(reference),
-    }
+    texts = example.prediction, example.reference, example.document or ""
+    summary, reference, document = (Text(tokenize(clean(text))) for text in texts)
+    for name, measure in MEASURES.items():
+        if measure.of and (example.document is not None or not measure.needs_document):
+            values[name] = measure.of(summary, document)
+            if measure.on_references:
+                values[f"reference_{name}"] = measure.of(reference, document)
     if example.document is not None:
-        article = sentences(example.document)
-        words = list(chain(*article))
-        for prefix, text in (("", summary), ("reference_", reference)):
-            values[f"{prefix}copy_rate"], values[f"{prefix}copy_rate_1"] = measures.copy_rates(text, words)
-            values[f"{prefix}lead_overlap"] = measures.lead_overlap(text, article)
-        control = rouge(stems(measures.opening(article, len(summary)), language), wanted)
+        control = rouge(stems(opening(document.sentences, len(summary.words)), language), wanted)
         values |= {f"opening_{name}": 100 * found.fmeasure for name, found in control.items()}
     return values
