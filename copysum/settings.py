@@ -11,7 +11,8 @@ T = TypeVar("T")
 # Names end up in paths and shell commands, and `-` joins the parts of a run's name.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_]*$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-Language = Literal["en", "de"]
+LANGUAGE_PATTERN = r"^[a-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
+Language = Annotated[str, StringConstraints(pattern=LANGUAGE_PATTERN)]
 Split = Literal["train", "validation", "test"]
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -52,6 +53,8 @@ def _describe(error: ValidationError, value: Any) -> str:
             return f"missing key {'.'.join(filter(None, [key, str(problem['loc'][-1])]))}"
         case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME_PATTERN:
             return f"{key}: {problem['input']!r} is not a safe name: use letters, digits and _"
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] == LANGUAGE_PATTERN:
+            return f"{key}{key and ': '}{problem['input']!r:.80} is not a language code such as en, fr or pt-BR"
         case "value_error":
             return ": ".join(filter(None, [key, str(problem["ctx"]["error"])]))
     # A union fails once for each of its members.

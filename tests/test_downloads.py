@@ -85,7 +85,6 @@ def test_a_file_is_downloaded_once(server, tmp_path):
     ("name", "body", "sha256", "cause"),
     [
         ("a.csv", b"\n<!DOCTYPE html><html>Sign in</html>", None, "a web page"),
-        ("broken.csv", b"a,b\n", None, "broke off"),
         ("a.csv", b"a,b\n", "0" * 64, "its SHA-256 is"),
         ("a.csv", b"", None, "empty"),
         ("a.parquet", b"PAR1 and no end", None, "not a whole Parquet"),

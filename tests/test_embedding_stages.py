@@ -222,7 +222,7 @@ assert "torch" not in sys.modules
 def test_checking_a_hub_model(params, server, monkeypatch):
     for name in ("known/good", "known/pickled"):
         publish(f"{name}/resolve/main/config.json", Path("in/info.json"))
-    publish(f"known/good/resolve/{COMMIT}/model.safetensors", Path("in/info.json"))
+    publish("known/good/resolve/main/model.safetensors", Path("in/info.json"))
     good, pickled, unknown, malformed = check("known/good", "known/pickled", "no/such", "not/a/name")
     assert good == COMMIT
     assert "no model.safetensors" in pickled

@@ -1,6 +1,5 @@
 """From an embedding's settings to the exact contextual model. Imports torch only to build one."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,7 +8,7 @@ from copysum.errors import UserError
 from copysum.hub.finding import resolve_revision
 from copysum.settings import parse
 from copysum.storage.downloads import fetch
-from copysum.storage.files import sha256
+from copysum.storage.files import read_json, sha256
 
 if TYPE_CHECKING:
     from copysum.embeddings.elmo import Elmo
@@ -39,10 +38,7 @@ def hub_spec(settings: ContextualSettings) -> ContextualSpec:
 
 
 def elmo_spec(settings: ContextualSettings, weights: Path, options: Path) -> ContextualSpec:
-    try:
-        parsed = parse(ElmoOptions, json.loads(options.read_bytes()), str(options))
-    except ValueError as error:
-        raise UserError(f"{options} is not valid JSON: {error}") from None
+    parsed = parse(ElmoOptions, read_json(options), str(options))
     top = parsed.lstm.n_layers
     return ContextualSpec(
         kind="elmo",

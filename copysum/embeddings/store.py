@@ -48,21 +48,16 @@ def frozen_vectors(
     more than `budget_gb`, it computes each batch. `load` is called at most once, and only to compute.
     """
     compute = _computed(load, texts, hardware)
-    if root is None:
+    if root is None or not any(texts):
         return compute
     digest, starts = _survey(texts)
     offsets = starts * spec.depth * spec.width * 2  # in bytes
     size = int(offsets[-1])
-    if size == 0:
-        return compute
     if size > budget_gb * 1e9:
         note(f"Frozen vectors would take {size / 1e9:.3g} GB, over the {budget_gb:g} allowed: computing them per batch")
         return compute
-    model = (
-        code_fingerprint(Path(__file__).parents[1] / part for part in CODE),
-        spec.model_dump(mode="json"),
-        hardware.bf16,
-    )
+    code = code_fingerprint(Path(__file__).parents[1] / part for part in CODE)
+    model = (code, spec.model_dump(mode="json"), hardware.bf16)
     path = root / f"{fingerprint(digest, *model)}.f16"
     ending = f".{fingerprint(*model)}.json"
     with _lock(path):
@@ -139,8 +134,7 @@ def _lock(path: Path) -> FileLock:
 
 def _fill(path: Path, rows: Rows, starts: np.ndarray, offsets: np.ndarray) -> None:
     partial = path.with_suffix(".partial")
-    if path.exists():  # damaged since it was written
-        path.unlink()
+    path.unlink(missing_ok=True)  # damaged since it was written
     lengths = np.diff(starts)
     chunk = max(1, WORDS_PER_CHUNK // int(lengths.max()))
     firsts = range(0, len(lengths), chunk)

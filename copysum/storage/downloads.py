@@ -11,19 +11,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
+from filelock import FileLock
 from pydantic import StringConstraints, model_validator
 
 from copysum.errors import UserError, note
 from copysum.settings import Settings
 from copysum.storage.files import atomic, fingerprint, remove, sha256, write_text
 
-if TYPE_CHECKING:
-    import requests
-
-CONNECT_SECONDS, READ_SECONDS = 4, 20
 _HTML = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S
 )
@@ -70,14 +67,8 @@ class Download(Settings):
         return folder / fingerprint(self.url, self.hub, self.pip, self.revision, self.file)[:10] / self.name
 
 
-class _Refused(Exception):
-    """Why a file is not to be had, or is not the right one."""
-
-
 def fetch(download: Download, folder: Path) -> Path:
     """The checked file, or its extracted `member`. What lies in `folder` already is not downloaded again."""
-    from filelock import FileLock
-
     path = download.path(folder)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
@@ -85,9 +76,11 @@ def fetch(download: Download, folder: Path) -> Path:
             with _explained(download, path), atomic(path) as temporary:
                 (_get_wheel if download.pip else _get_address)(download, temporary)
                 _verify(download, temporary)
-            _mark_checked(download, path)
-        _check_present(download, path)
-        return _extract(path, download.member) if download.member else path
+        try:
+            _verify_once(download, path)
+            return _extract(path, download.member) if download.member else path
+        except (ValueError, zipfile.BadZipFile, zlib.error) as cause:
+            raise UserError(f"{path} is refused: {cause}. Replace it, or delete it to download it again") from None
 
 
 def check_reachable(download: Download, folder: Path) -> None:
@@ -96,56 +89,40 @@ def check_reachable(download: Download, folder: Path) -> None:
     if path.exists() or download.pip:  # pip cannot ask for a wheel without getting it
         fetch(download, folder)
         return
-    with _explained(download, path), _request(download) as response:
-        _refuse_web_page(next(response.iter_content(1024), b""))
+    from huggingface_hub import get_session
+
+    with _explained(download, path), get_session().stream("GET", **_request(download), timeout=20) as response:
+        _refuse_web_page(next(response.raise_for_status().iter_bytes(1024), b""))
 
 
 @contextmanager
 def _explained(download: Download, path: Path) -> Iterator[None]:
     try:
         yield
-    except _Refused as cause:
+    except Exception as error:  # the hub's client lets the errors of its HTTP library through
+        cause = f"the server answered {status}" if (status := http_status(error)) else str(error)
         raise UserError(
             f"cannot download {download.address}: {cause}. To supply it by hand, save it as {path}"
         ) from None
 
 
-@contextmanager
-def _request(download: Download) -> Iterator["requests.Response"]:
-    import requests
+def http_status(error: BaseException | None) -> int | None:
+    response = getattr(error, "response", None)
+    return response.status_code if response is not None else error and http_status(error.__cause__)
 
-    headers = {"Accept-Encoding": "identity", "User-Agent": "copysum"}
-    if download.hub:
-        from huggingface_hub import get_token
 
-        if token := get_token():
-            headers["Authorization"] = f"Bearer {token}"
-    timeout = (CONNECT_SECONDS, READ_SECONDS)
-    try:
-        response = requests.get(download.address, headers=headers, stream=True, timeout=timeout)
-    except requests.exceptions.SSLError:
-        raise _Refused("no secure connection to the server") from None
-    except requests.RequestException:
-        raise _Refused("the server cannot be reached") from None
-    with response:
-        if response.status_code != 200:
-            raise _Refused(f"the server answered {response.status_code} {response.reason}")
-        try:
-            yield response
-        except requests.RequestException:  # also a body that is shorter than its Content-Length
-            raise _Refused("the transfer broke off") from None
+def _request(download: Download) -> dict[str, Any]:
+    from huggingface_hub.utils import build_hf_headers
+
+    headers = build_hf_headers() if download.hub else {"user-agent": "copysum"}  # the hub's token is for it alone
+    return {"url": download.address, "headers": headers | {"Accept-Encoding": "identity"}}
 
 
 def _get_address(download: Download, target: Path) -> None:
-    from tqdm import tqdm
+    from huggingface_hub.file_download import http_get
 
-    with _request(download) as response, target.open("wb") as file:
-        length = response.headers.get("Content-Length", "")
-        with tqdm(
-            desc=download.name, total=int(length) if length.isdigit() else None, unit="B", unit_scale=True
-        ) as bar:
-            for block in response.iter_content(1 << 18):
-                bar.update(file.write(block))
+    with target.open("wb") as file:
+        http_get(**_request(download), temp_file=file, displayed_filename=download.name)
 
 
 def _get_wheel(download: Download, target: Path) -> None:
@@ -158,15 +135,15 @@ def _get_wheel(download: Download, target: Path) -> None:
         wheels = list(Path(folder).glob("*.whl"))
         if result.returncode or not wheels:
             last = (result.stderr.strip().splitlines() or ["no message"])[-1].removeprefix("ERROR: ")
-            raise _Refused(f"`pip download` failed ({last})")
+            raise ValueError(f"`pip download` failed ({last})")
         shutil.move(wheels[0], target)
 
 
 def _refuse_web_page(start: bytes) -> None:
     if not start:
-        raise _Refused("it is empty")
+        raise ValueError("it is empty")
     if _HTML.match(start):
-        raise _Refused("it is a web page, not the file")
+        raise ValueError("it is a web page, not the file")
 
 
 def _verify(download: Download, path: Path) -> None:
@@ -175,46 +152,30 @@ def _verify(download: Download, path: Path) -> None:
         file.seek(max(0, path.stat().st_size - 4))
         end = file.read()
     if download.sha256 and (found := sha256(path)) != download.sha256:
-        raise _Refused(f"its SHA-256 is {found}, not {download.sha256}")
+        raise ValueError(f"its SHA-256 is {found}, not {download.sha256}")
     if download.name.endswith(".parquet") and end != b"PAR1":
-        raise _Refused("it is not a whole Parquet file")
+        raise ValueError("it is not a whole Parquet file")
     if (download.member or download.name.endswith(".zip")) and not zipfile.is_zipfile(path):
-        raise _Refused("it is not a whole zip file")
+        raise ValueError("it is not a whole zip file")
 
 
-def _check_present(download: Download, path: Path) -> None:
-    """Check a file that was put here by hand or has changed, and spare the others a second hashing."""
-    marker = path.parent / ".checked"
-    if marker.exists() and marker.read_text() == _stamp(download, path):
-        return
-    try:
+def _verify_once(download: Download, path: Path) -> None:
+    """Check a file that is new or has changed, and spare the others a second hashing."""
+    marker, stamp = path.parent / ".checked", fingerprint(download.sha256, path.stat().st_size, path.stat().st_mtime_ns)
+    if not marker.exists() or marker.read_bytes() != stamp.encode():
         _verify(download, path)
-    except _Refused as cause:
-        raise UserError(f"{path} is refused: {cause}. Replace it, or delete it to download it again") from None
-    _mark_checked(download, path)
-
-
-def _stamp(download: Download, path: Path) -> str:
-    status = path.stat()
-    return fingerprint(download.sha256, status.st_size, status.st_mtime_ns)
-
-
-def _mark_checked(download: Download, path: Path) -> None:
-    remove(path.parent / "members")
-    write_text(path.parent / ".checked", _stamp(download, path))
+        remove(path.parent / "members")
+        write_text(marker, stamp)
 
 
 def _extract(archive: Path, member: str) -> Path:
     target = archive.parent / "members" / fingerprint(member)[:10] / _last_part(member)
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            if member not in opened.namelist():
-                raise UserError(f"{archive} has no member {member}: it holds {', '.join(opened.namelist()[:8])}")
-            if not target.exists() or target.stat().st_size != opened.getinfo(member).file_size:
-                with atomic(target) as temporary, opened.open(member) as source, temporary.open("wb") as file:
-                    shutil.copyfileobj(source, file)
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise UserError(f"{archive} is damaged ({error}). Delete it to download it again") from None
+    with zipfile.ZipFile(archive) as opened:
+        if member not in opened.namelist():
+            raise UserError(f"{archive} has no member {member}: it holds {', '.join(opened.namelist()[:8])}")
+        if not target.exists() or target.stat().st_size != opened.getinfo(member).file_size:
+            with atomic(target) as temporary, opened.open(member) as source, temporary.open("wb") as file:
+                shutil.copyfileobj(source, file)
     return target
 
 

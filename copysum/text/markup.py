@@ -8,8 +8,8 @@ UNKNOWN = "<unk>"
 _UNKNOWN = re.compile(r"(?i:<unk>|< unk >|\[unk\]|\[ unk \]|@@unknown@@)|(?<!\S)_?UNK(?!\S)")
 _SENTENCE_TAG = re.compile(r"</?[tsqn]>", re.IGNORECASE)
 _FILLER = re.compile(r"<pad>|\[(?:pad|cls|sep|start|stop)\]|@start@|@end@", re.IGNORECASE)
-_BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
-_BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE | re.ASCII)
+BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
+_BRACKET = re.compile("|".join(BRACKETS), re.IGNORECASE | re.ASCII)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]+m")  # of a terminal
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
@@ -24,4 +24,4 @@ def clean(text: str) -> str:
         text = _UNKNOWN.sub(UNKNOWN, text)
     if "<" in text or "[" in text or "@" in text:
         text = _SENTENCE_TAG.sub("\n", _FILLER.sub(" ", text))
-    return _BRACKET.sub(lambda code: _BRACKETS[code[0].lower()], text)
+    return _BRACKET.sub(lambda code: BRACKETS[code[0].lower()], text)

@@ -9,7 +9,7 @@ from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 from copysum.settings import Language
 from copysum.text.characters import INVISIBLE
-from copysum.text.sentences import ABBREVIATIONS, STARTERS, TITLES
+from copysum.text.languages import Rules, rules_of
 
 _PLAIN = {
     **dict.fromkeys(["``", "''", *"“”„‟«»"], '"'),
@@ -39,9 +39,9 @@ _TREEBANK = _Treebank()
 class _Punkt(PunktSentenceTokenizer):
     """Untrained Punkt ends a sentence after `Mr.` and inside `3. Mai`. This one knows better."""
 
-    def __init__(self, language: Language) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self.language = language
+        self.rules = rules
 
     def text_contains_sentbreak(self, text: str) -> bool:
         """`text` is a word that ends in a mark, and what follows it."""
@@ -50,22 +50,20 @@ class _Punkt(PunktSentenceTokenizer):
         word, mark, following, period = match.groups()
         if mark != "." or word.endswith("."):
             return not following.islower()
-        if word.lower() in TITLES[self.language] and not (word.isupper() and len(word) > 1):
+        if word.lower() in self.rules.titles and not (word.isupper() and len(word) > 1):
             return False
-        if _keeps_period(word, self.language):
-            return (following in STARTERS[self.language] and not period) or text.endswith('"')
+        if _keeps_period(word, self.rules):
+            return (following in self.rules.starters and not period) or text.endswith('"')
         return not (word.lower() == "no" and following.isdigit())
 
 
-@cache
-def _punkt(language: Language) -> _Punkt:
-    return _Punkt(language)
+_punkt = cache(_Punkt)
 
 
-def _keeps_period(word: str, language: Language) -> bool:
-    if word.lower().rpartition("-")[2] in ABBREVIATIONS[language] or _INITIALS.fullmatch(word):
+def _keeps_period(word: str, rules: Rules) -> bool:
+    if rules.abbreviates(word.rpartition("-")[2]) or _INITIALS.fullmatch(word):
         return True
-    return language == "de" and bool(_ORDINAL.fullmatch(word))
+    return rules.inner_periods and bool(_ORDINAL.fullmatch(word))
 
 
 def split_raw(text: str, language: Language) -> list[list[str]]:
@@ -74,17 +72,17 @@ def split_raw(text: str, language: Language) -> list[list[str]]:
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     cased = not text.islower()
     lines = (_WRAPPED.sub(" ", text) if cased else text).splitlines()
-    return [_words(sentence) for line in lines for sentence in _sentences(line, language, cased)]
+    return [_words(sentence) for line in lines for sentence in _sentences(line, rules_of(language), cased)]
 
 
-def _sentences(line: str, language: Language, cased: bool) -> Iterator[str]:
+def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
     """Punkt does not look past a closing quote mark or bracket, as in `"Why?" he asked`."""
     start = 0
-    for _, end in _punkt(language).span_tokenize(line):
+    for _, end in _punkt(rules).span_tokenize(line):
         following = "".join(line[end : end + 30].split()[:1])
         # In German, lower case after a period shows an abbreviation that is not on our list.
-        lower = cased and following[:1].islower() and following.islower() and (line[end - 1] != "." or language == "de")
-        if not lower and not following.startswith((",", ";", ":", ")")):
+        lower = following[:1].islower() and following.islower() and (line[end - 1] != "." or rules.inner_periods)
+        if not (cased and lower) and not following.startswith((",", ";", ":", ")")):
             yield line[start:end].strip()
             start = end
     if rest := line[start:].strip():

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from copysum.settings import Language
-from copysum.text.sentences import STARTERS, split_tokenized
+from copysum.text.languages import Rules, rules_of
+from copysum.text.markup import BRACKETS
+from copysum.text.sentences import split_tokenized
 
-_TREEBANK = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _QUOTES = {"``": '"', "''": '"', "`": "'"}
 _JOINS_LEFT = re.compile(r"[.,;:!?)\]}”’]+|''|n't|'(s|m|d|re|ve|ll)", re.I)
 _JOINS_RIGHT = {"(", "[", "{", "``", "`", "„", "#"}
@@ -16,17 +17,17 @@ _CURRENCIES = {"$", "£", "€", "¥"}
 
 def readable(words: Sequence[str], source_words: Sequence[str], language: Language) -> str:
     """Detokenized, with the source's own capitals on copied words and a capital at the start of each sentence."""
-    words = _restore_case([_TREEBANK.get(word.lower(), word) for word in words], source_words, language)
+    words = _restore_case([BRACKETS.get(word.lower(), word) for word in words], source_words, rules_of(language))
     capitalized = [word for sentence in split_tokenized(words, language) for word in _capitalize(sentence)]
-    return _join(capitalized, language)
+    return _join(capitalized, rules_of(language))
 
 
-def _restore_case(words: list[str], source: Sequence[str], language: Language) -> list[str]:
+def _restore_case(words: list[str], source: Sequence[str], rules: Rules) -> list[str]:
     """Each word as the source spells it where it has the same neighbours, or else as it mostly does.
 
     A capital at the start of a sentence tells nothing, so those places count last.
     """
-    if language == "de" and any(word != word.lower() for word in words):  # the model chose the case itself
+    if rules.capital_nouns and any(word != word.lower() for word in words):  # the model chose the case itself
         return words
     folded = [word.lower() for word in source]
     places = defaultdict(list)
@@ -38,9 +39,9 @@ def _restore_case(words: list[str], source: Sequence[str], language: Language) -
 
     def spell(position: int, word: str) -> str:
         if word != word.lower() or word not in places:
-            return "I" if word == "i" and language == "en" else word
+            return word.title() if word in rules.always_capital else word
         inner = [index for index in places[word] if not opens(index)]
-        if not inner and source[places[word][0]] in STARTERS[language]:
+        if not inner and source[places[word][0]] in rules.starters:
             return word
         shared = {
             index: (position > 0 and index > 0 and folded[index - 1] == words[position - 1].lower())
@@ -49,7 +50,7 @@ def _restore_case(words: list[str], source: Sequence[str], language: Language) -
         }
         best = max(shared.values())
         spelling = Counter(source[index] for index in shared if shared[index] == best).most_common(1)[0][0]
-        return "I" if spelling == "i" and language == "en" else spelling
+        return spelling.title() if spelling in rules.always_capital else spelling
 
     return [spell(position, word) for position, word in enumerate(words)]
 
@@ -62,7 +63,7 @@ def _capitalize(sentence: list[str]) -> list[str]:
     return sentence
 
 
-def _join(words: Sequence[str], language: Language) -> str:
+def _join(words: Sequence[str], rules: Rules) -> str:
     text, glued = "", True
     is_open = {'"': False, "'": False}
     for index, word in enumerate(words):
@@ -81,7 +82,7 @@ def _join(words: Sequence[str], language: Language) -> str:
         elif word == "." and before.endswith("."):  # an abbreviation's period also ends the sentence
             continue
         elif word == "%":
-            left = language == "en"
+            left = word not in rules.spaced_marks
         text += ("" if glued or left else " ") + _QUOTES.get(word, word)
         glued = right
     return text

@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 from copysum.errors import UserError
 from copysum.settings import Language, Settings
 from copysum.storage.files import Record, read_json, write_json
+from copysum.text.languages import rules_of
 
 SPECIALS = ("<pad>", "<unk>", "<s>", "</s>", "<copy>")
 PAD, UNK, START, END, COPY = range(len(SPECIALS))
@@ -61,7 +62,7 @@ class VocabularySettings(Settings):
 
     def lowercases(self, language: Language) -> bool:
         """German capitals mark nouns, so `auto` keeps them."""
-        return language == "en" if self.lowercase == "auto" else self.lowercase
+        return not rules_of(language).capital_nouns if self.lowercase == "auto" else self.lowercase
 
 
 class Clipped(Sequence[list[str]]):

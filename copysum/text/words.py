@@ -4,13 +4,13 @@ import re
 
 from copysum.settings import Language
 from copysum.text.characters import normalize
-from copysum.text.sentences import ABBREVIATIONS, split_tokenized
+from copysum.text.languages import LANGUAGES
+from copysum.text.sentences import split_tokenized
 
 _LOOSE_MARK = re.compile(r" (?:[,.!?;:)]|'s|n't)(?!\S)")
 _ATTACHED_MARK = re.compile(r"""[,!?;:)"](?<=\w.)(?!\S)|[("](?<!\S.)\w|'(?<=\w')s\b|'(?<=\wn')t\b""")
 _ATTACHED_PERIOD = re.compile(r"\.(?<=[^\W\d_]{2}\.)(?!\S)")
 _LAST_WORD = re.compile(r"[\w.]*$")
-_ABBREVIATIONS = ABBREVIATIONS["en"] | ABBREVIATIONS["de"]
 
 
 def tokenize(text: str, language: Language, tokenized: bool | None = None) -> str:
@@ -33,5 +33,5 @@ def looks_tokenized(text: str, default: bool = False) -> bool:
         return False
     for period in _ATTACHED_PERIOD.finditer(text):
         word = _LAST_WORD.findall(text[max(0, period.start() - 12) : period.start()])[0]
-        attached += word.lower() not in _ABBREVIATIONS
+        attached += not any(rules.abbreviates(word) for rules in LANGUAGES.values())
     return attached * 8 <= loose if loose or attached else default
