@@ -60,6 +60,7 @@ MOVED = {
     "params": "project.params",
     "report.experiment": "report.experiments",
     "report.experiment.Run": "report.experiments.ScoredRun",
+    "report.formats": "report.write",
     "report.page": "report.write",
     "report.variants": "report.experiments",
     "study": "project.study",
