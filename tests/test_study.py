@@ -1,18 +1,22 @@
 import csv
+import shutil
 import socket
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 import yaml
+from dvc.fs import localfs
+from dvc.parsing import DataResolver
+from dvc.utils.serialize import load_yaml
 
 from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
 from copysum.project.results import find_kept, keep_results
-from copysum.project.study import choose, list_studies, plan_study, run_experiment
-from copysum.project.workspace import create
+from copysum.project.study import check_inputs, choose, list_studies, plan_study, run_experiment
 from copysum.report.experiments import Experiment
 from copysum.storage.files import read_json
 from tests.workspaces import RUN, call, edit
@@ -20,24 +24,67 @@ from tests.workspaces import RUN, call, edit
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(scope="module")
-def new_workspace(tmp_path_factory):
-    root = tmp_path_factory.mktemp("new") / "workspace"
-    create(root)
-    return root
+@pytest.fixture
+def root(tmp_path):
+    """All that planning needs of a workspace."""
+    shutil.copytree(ROOT / "studies", tmp_path / "studies")
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    return tmp_path
 
 
 @pytest.mark.parametrize("name", list_studies(ROOT))
-def test_every_study_is_valid_and_passes_a_dry_run(new_workspace, name):
-    for plan in plan_study(new_workspace, name):
-        output = call(new_workspace, "dvc", *plan.arguments(plan.name), "--dry", "-f")
-        assert all(f"metrics/{run}.json" in output for run in plan.runs)
+def test_every_study_is_valid_and_dvc_makes_its_runs(root, name):
+    pipeline = load_yaml(ROOT / "dvc.yaml")
+    for plan in plan_study(root, name):
+        (root / "params.yaml").write_text(plan.params.model_dump_json())
+        stages = DataResolver(SimpleNamespace(fs=localfs, config={}), str(root), pipeline).resolve()["stages"]
+        metrics = {path for stage in stages.values() for entry in stage.get("metrics", []) for path in entry}
+        assert metrics == {f"metrics/{run}.json" for run in plan.runs}
+
+
+def test_a_study_extends_another_and_sets_values_as_they_are_written(root):
+    hint = 'Résumé: "1, 2" [it\'s]\n'
+    method = {"kind": "continuation", "model": "10"}
+    settings = {"methods": {"mine": method, "gpt2": {"hint": hint}}, "recipes.thesis.train.learning_rate": 1e-6}
+    (root / "studies/mine.yaml").write_text(yaml.dump({"about": "Mine", "extends": "table-6-6", "set": settings}))
+    params = plan_study(root, "mine")[0].params
+    assert (params.corpus, params.pick, params.matrix.encoder) == ("cnndm", "head", ["bilstm", "attention"])
+    assert (params.methods["gpt2"].hint, params.methods["mine"].model) == (hint, "10")
+    assert params.recipes["thesis"].train.learning_rate == 1e-6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{about: A, extends: mine}", "study mine extends mine, which extends it"),
+        ("{about: A, extends: yours}", "study mine extends yours, which is missing"),
+        ("{about: A, corpus: cnndm}", "studies/mine.yaml: unknown key corpus"),
+        ("about: A\n\tset: 1", "studies/mine.yaml, line 2: not valid YAML"),
+        ("{about: A, set: {evaluate: {szie: 5}}}", "unknown key evaluate.szie"),
+    ],
+)
+def test_a_bad_study_file_is_named(root, text, message):
+    (root / "studies/mine.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        plan_study(root, "mine")
+
+
+def test_the_models_of_systems_are_checked_and_may_differ_in_a_merged_study(root):
+    models = {"models.mine": {"kind": "lead"}, "methods.bart.model": str(root / "nowhere"), "corpus": "local"}
+    parts = {"one": {"systems": ["mine"]}, "two": {"baselines": ["bart"]}}
+    study = {"about": "A", "merge": True, "experiments": parts}
+    study["set"] = models | {"local.corpus": str(root), "matrix.embedding": []}
+    (root / "studies/mine.yaml").write_text(yaml.dump(study))
+    plans = plan_study(root, "mine")
+    assert plans[0].runs[0] == "mini-mine-1"
+    with pytest.raises(UserError, match="nowhere does not exist"):
+        check_inputs(root, plans)
 
 
 @pytest.mark.parametrize(
     ("name", "overrides", "message"),
     [
-        ("table-9", [], "there is no study 'table-9'; there are: table-6-1"),
+        ("table-9", [], "there is no study 'table-9'; there are: .*table-6-1"),
         ("paper", ["recipes.paper.train.lerning_rate=1"], "lerning_rate"),
         ("paper", ["recipes.paper.train.epochs=1,2"], "a study takes one value"),
         ("paper", ["recipes.paper.train.epochs=-1"], "recipes.paper.train.epochs: got -1"),
@@ -84,8 +131,9 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
 
 
 def test_a_merged_study_has_one_report_without_labels(workspace):
-    parts = "{one:['baselines=[lead1]'],two:['baselines=[lead1,first20]']}"
-    edit(workspace, f"+studies.trial={{about:Two,merge:true,set:['matrix.dataset=[]'],experiments:{parts}}}")
+    parts = {"one": {"baselines": ["lead1"]}, "two": {"baselines": ["lead1", "first20"]}}
+    study = {"about": "Two", "merge": True, "set": {"matrix": {"dataset": []}}, "experiments": parts}
+    (workspace / "studies/trial.yaml").write_text(yaml.dump(study))
     call(workspace, "copysum", "study", "trial")
     with (workspace / "results/trial/results.csv").open() as file:
         rows = [(row["experiment"], row["system"]) for row in csv.DictReader(file)]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from copysum.errors import note
 from copysum.project import workspace
 
 
@@ -21,9 +22,7 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
 
 
 def clean(
-    unfinished: Annotated[
-        bool, typer.Option("--unfinished", help="Also delete interrupted runs' checkpoints.")
-    ] = False,
+    unfinished: Annotated[bool, typer.Option("--unfinished", help="Also delete stopped runs' checkpoints.")] = False,
 ) -> None:
     """Delete the stored frozen vectors. A run that needs them computes them again.
 
@@ -38,7 +37,7 @@ def clean(
 
 
 def study(
-    name: Annotated[str | None, typer.Argument(help="A key of `studies` in params.yaml.")] = None,
+    name: Annotated[str | None, typer.Argument(help="A file of studies/, less its .yaml.")] = None,
     overrides: Annotated[
         list[str] | None, typer.Option("-S", "--set-param", metavar="KEY=VALUE", help="A further override.")
     ] = None,
@@ -56,10 +55,9 @@ def study(
       copysum study table-6-8 -S 'matrix.dataset=[mini]' -S evaluate.size=500
       copysum study table-6-4 --only large
     """
-    from copysum.errors import note
-    from copysum.project import workspace
     from copysum.project.results import find_kept, keep_results
     from copysum.project.study import check_inputs, choose, list_studies, plan_study, run_experiment
+    from copysum.report.experiments import run_names
 
     root = workspace.find(Path())
     if name is None:
@@ -85,6 +83,5 @@ def study(
     if missing := [plan.label for plan in others if plan.label not in kept]:
         note(f"Not run yet, and so not in the report: {', '.join(missing)}")
     for plan in plans:
-        if all(axis for _, axis in plan.params.matrix):
-            trained = next(run for run in plan.runs if run.count("-") == 3)
+        for trained in run_names(dict(plan.params.matrix), [], [], plan.params.systems)[:1]:
             print(f"To get a model out: dvc get . models/{trained} --rev {plan.name}")

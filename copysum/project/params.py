@@ -1,6 +1,8 @@
 """params.yaml as a whole: each package's settings, and the names by which they refer to each other."""
 
-from collections.abc import Collection, Iterator
+import json
+from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,15 +19,33 @@ from copysum.systems.kinds import Method, ModelEntry
 from copysum.text.vocabulary import ClipSettings, VocabularySettings
 from copysum.training.settings import DistributedSettings, TrainSettings
 
+# Each catalogue, and the key that chooses from it.
+CATALOGUES = {"corpora": "corpus", "recipes": "recipe", "models": "systems", "methods": "baselines"}
+CATALOGUES |= {"datasets": "matrix.dataset", "embeddings": "matrix.embedding"}
+
 
 def _no_repeats(values: list[Any]) -> list[Any]:
-    for value in values:
-        if values.count(value) > 1:
-            raise ValueError(f"{value} is listed twice")
+    if repeated := [value for value in values if values.count(value) > 1]:
+        raise ValueError(f"{repeated[0]} is listed twice")
     return values
 
 
+def _overrides(given: Any) -> Any:
+    """A mapping as DVC's `-S` takes it. `++` merges a value into params.yaml, whether or not that has the key."""
+    return [f"++{key}={as_typed(value)}" for key, value in given.items()] if isinstance(given, dict) else given
+
+
+def as_typed(value: Any) -> str:
+    """A value in the grammar of DVC's overrides."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{as_typed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(as_typed, value))}]"
+    return json.dumps(value) if isinstance(value, int | float | None) else '"' + str(value).replace('"', '\\"') + '"'
+
+
 Distinct = AfterValidator(_no_repeats)
+Overrides = Annotated[list[str], BeforeValidator(_overrides)]
 StudyName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
 
@@ -62,8 +82,9 @@ class Recipe(Settings):
 
 class Study(Settings):
     about: str
-    set: list[str] = Field(default_factory=list)
-    experiments: dict[Name, list[str]] = Field(default_factory=dict)
+    extends: str | None = None  # a study whose `set` comes before this one's
+    set: Overrides = []
+    experiments: dict[Name, Overrides] = {}
     merge: bool = False  # report the experiments as one, which suits parts of a matrix
 
 
@@ -87,16 +108,20 @@ class Params(Settings):
     models: dict[Name, ModelEntry] = {}
     methods: dict[Name, Method]
     recipes: dict[Name, Recipe]
-    studies: dict[StudyName, Study] = Field(default_factory=dict)
+    studies: dict[StudyName, Study] = {}
+
+    def chosen(self, catalogue: str) -> list[Any]:
+        """The entries of a catalogue that are in use."""
+        key, known = CATALOGUES[catalogue], getattr(self, catalogue)
+        names = [value] if isinstance(value := attrgetter(key)(self), str) else value
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"{key}: {unknown[0]!r} is not among the {catalogue} ({', '.join(known)})")
+        return [known[name] for name in names]
 
     @model_validator(mode="after")
     def _choices_exist(self) -> Self:
-        _look_up("corpus", [self.corpus], "corpora", self.corpora)
-        _look_up("recipe", [self.recipe], "recipes", self.recipes)
-        _look_up("matrix.dataset", self.matrix.dataset, "datasets", self.datasets)
-        _look_up("matrix.embedding", self.matrix.embedding, "embeddings", self.embeddings)
-        _look_up("systems", self.systems, "models", self.models)
-        _look_up("baselines", self.baselines, "methods", self.methods)
+        for catalogue in CATALOGUES:
+            self.chosen(catalogue)
         others = self.matrix.dataset and (self.references or (self.systems and self.matrix.seed))
         if not (all(axis for _, axis in self.matrix) or self.baselines or others):
             raise ValueError("there is nothing to run: an axis of `matrix` is empty, and so is `baselines`")
@@ -118,14 +143,14 @@ class Params(Settings):
         return self
 
 
-def read_yaml(text: bytes) -> Any:
+def read_yaml(text: bytes, name: str = "params.yaml") -> Any:
     try:
         return yaml.safe_load(text) or {}
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"params.yaml{line}: not valid YAML: {error.problem}") from None
+        raise UserError(f"{name}{line}: not valid YAML: {error.problem}") from None
     except yaml.YAMLError:
-        raise UserError("params.yaml is not text in UTF-8") from None
+        raise UserError(f"{name} is not text in UTF-8") from None
 
 
 def parse_params(values: Any) -> Params:
@@ -144,9 +169,3 @@ def idle_changes(before: bytes, values: dict[str, Any]) -> Iterator[str]:
     for name, old in old_recipes.items():
         if name != recipe and values["recipes"].get(name, old) != old:
             yield f"recipes.{name} was changed, but the recipe in use is {recipe}"
-
-
-def _look_up(key: str, names: list[str], catalogue: str, known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise ValueError(f"{key}: {name!r} is not among the {catalogue} ({', '.join(known)})")

@@ -8,7 +8,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from copysum.errors import UserError
-from copysum.project.params import Params, parse_params, read_yaml
+from copysum.project.params import CATALOGUES, Params, parse_params, read_yaml
 from copysum.project.study import Plan
 from copysum.report.experiments import Experiment
 from copysum.storage.files import atomic_files, write_text
@@ -56,7 +56,7 @@ def _keep(root: Path, plan: Plan, out: Path) -> Experiment:
         for path in sorted(path for pattern in NUMBERS for path in fetched.glob(pattern)):
             # Without a date, so that git sees no change where the scores are the same.
             archive.writestr(ZipInfo(path.relative_to(fetched).as_posix()), path.read_bytes(), ZIP_DEFLATED)
-        return _load(plan, fetched, texts=True)
+        return plan.load(fetched, texts=True)
 
 
 def _drop_old_metrics(folder: Path) -> None:
@@ -75,23 +75,12 @@ def _read_kept(plan: Plan, folder: Path) -> Experiment:
             raise UserError(f"it was run with other settings of `{changed[0]}`")
         with tempfile.TemporaryDirectory() as scratch, ZipFile(folder / SCORES) as archive:
             archive.extractall(scratch)
-            return _load(plan, Path(scratch), texts=False)
+            return plan.load(Path(scratch), texts=False)
     except (UserError, FileNotFoundError, BadZipFile) as error:
         raise UserError(f"{folder} cannot join the report ({error}): {remedy}") from None
 
 
-def _load(plan: Plan, folder: Path, texts: bool) -> Experiment:
-    label = plan.label or plan.name
-    return Experiment.load(label, plan.params.recipe, plan.runs, folder / "runs", folder / "evalset", texts)
-
-
 def _in_use(params: Params) -> dict[str, object]:
     """The settings that decide an experiment's runs, without the rest of the catalogue or a machine's paths."""
-    return {
-        **params.model_dump(include={"corpus", "recipe", "matrix", "baselines", "references", "pick", "evaluate"}),
-        "corpora": params.corpora[params.corpus],
-        "recipes": params.recipes[params.recipe],
-        "datasets": [params.datasets[name] for name in params.matrix.dataset],
-        "embeddings": [params.embeddings[name] for name in params.matrix.embedding],
-        "methods": [params.methods[name] for name in params.baselines],
-    }
+    keys = {"corpus", "recipe", "matrix", "systems", "baselines", "references", "pick", "evaluate"}
+    return params.model_dump(include=keys) | {catalogue: params.chosen(catalogue) for catalogue in CATALOGUES}

@@ -6,12 +6,13 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from copysum.errors import UserError, note
 from copysum.hub.finding import check_hub_model
 from copysum.project import workspace
-from copysum.project.params import Params, Study, idle_changes, parse_params, read_yaml
-from copysum.report.experiments import run_names
+from copysum.project.params import Params, Study, as_typed, idle_changes, parse_params, read_yaml
+from copysum.report.experiments import Experiment, run_names
 from copysum.settings import UNSET, parse
 from copysum.storage.downloads import Download, check_reachable
 
@@ -27,9 +28,11 @@ class Plan:
 
     @property
     def runs(self) -> list[str]:
-        return run_names(
-            self.params.matrix.model_dump(), self.params.baselines, self.params.references, self.params.systems
-        )
+        return run_names(dict(self.params.matrix), self.params.baselines, self.params.references, self.params.systems)
+
+    def load(self, data: Path, texts: bool) -> Experiment:
+        label = self.label or self.name
+        return Experiment.load(label, self.params.recipe, self.runs, data / "runs", data / "evalset", texts)
 
     def arguments(self, name: str) -> list[str]:
         settings = [word for override in self.overrides for word in ("-S", override)]
@@ -37,7 +40,17 @@ class Plan:
 
 
 def list_studies(root: Path) -> dict[str, Study]:
-    return parse(dict[str, Study], read_yaml((root / "params.yaml").read_bytes()).get("studies", {}), "params.yaml")
+    """Those of studies/ and of params.yaml. A file whose name starts with `_` is only there to be extended."""
+    files = {path.stem: f"studies/{path.name}" for path in sorted(root.glob("studies/[!.]*.yaml"))}
+    found = {name: parse(Study, read_yaml((root / file).read_bytes(), file), file) for name, file in files.items()}
+    found |= parse(dict[str, Study], read_yaml((root / "params.yaml").read_bytes()).get("studies", {}), "params.yaml")
+
+    def settings(name: str, *heirs: str) -> list[str]:
+        if name not in found or name in heirs:
+            raise UserError(f"study {heirs[0]} extends {name}, which {'extends it' if name in heirs else 'is missing'}")
+        return (settings(base, name, *heirs) if (base := found[name].extends) else []) + found[name].set
+
+    return {name: found[name].model_copy(update={"set": settings(name)}) for name in found if name[0] != "_"}
 
 
 def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
@@ -48,9 +61,10 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     study, plans = studies[name], []
     for label, own in (study.experiments or {"": []}).items():
         overrides = [*study.set, *own, *extra]
-        overrides += _absolute_paths(root, _apply(root, overrides), extra)
         values = _apply(root, overrides)
-        params = parse_params(values)
+        if paths := _absolute_paths(root, values, extra):
+            values = _apply(root, overrides := overrides + paths)
+        params = parse_params(values | {"studies": {name: dict(study) | values.get("studies", {}).get(name, {})}})
         for warning in idle_changes((root / "params.yaml").read_bytes(), values):
             note(f"warning: {warning}")
         plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, params))
@@ -71,23 +85,20 @@ def choose(plans: Sequence[Plan], labels: Sequence[str]) -> list[Plan]:
 def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
     """Fail now, and not after days of training, if a download or a hub model cannot be had."""
     downloads: list[Download] = []
-    models: list[tuple[str, str | None]] = []
+    entries: list[Any] = []
     for params in (plan.params for plan in plans):
         local = params.local.given()
         downloads += params.corpora[params.corpus].downloads()
-        for embedding in (params.embeddings[name] for name in params.matrix.embedding):
-            vectors, contextual = embedding.vectors, embedding.contextual
+        entries += params.chosen("models") + params.chosen("methods")
+        for vectors, contextual in ((entry.vectors, entry.contextual) for entry in params.chosen("embeddings")):
             if vectors and vectors.download and "vectors" not in local:
                 downloads.append(vectors.download)
             if contextual and contextual.elmo and "elmo" not in local:
                 downloads += [contextual.elmo.weights, contextual.elmo.options]
-            if contextual and contextual.model:
-                models.append((contextual.model, contextual.revision))
-        methods = [params.methods[name].model_dump() for name in params.baselines]
-        models += [(method["model"], method.get("revision")) for method in methods if "model" in method]
+            entries.append(contextual)
     for download in dict.fromkeys(downloads):
         check_reachable(download, root / "data" / "downloads")
-    for model in dict.fromkeys(models):
+    for model in {(entry.model, getattr(entry, "revision", None)) for entry in entries if getattr(entry, "model", "")}:
         check_hub_model(*model)
 
 
@@ -106,14 +117,11 @@ def run_experiment(root: Path, plan: Plan) -> None:
 
 def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
     """Merged runs are compared as if only their names told them apart."""
-    first = dict(plans[0].params)
+    first, free = plans[0], ("matrix", "systems", "baselines", "references")
     for plan in plans[1:]:
-        for key, value in plan.params:
-            if value != first[key] and key not in ("matrix", "baselines", "references"):
-                raise UserError(
-                    f"study {name} has `merge`, but {plans[0].label} and {plan.label} differ in `{key}`: "
-                    "merged experiments may differ only in matrix, baselines and references"
-                )
+        if keys := [key for key, value in plan.params if key not in free and value != getattr(first.params, key)]:
+            problem = f"study {name} has `merge`, but {first.label} and {plan.label} differ in `{keys[0]}`"
+            raise UserError(f"{problem}: merged experiments may differ only in {', '.join(free)}")
 
 
 def _apply(root: Path, overrides: list[str]) -> dict:
@@ -140,6 +148,5 @@ def _absolute_paths(root: Path, values: dict, typed: Sequence[str]) -> list[str]
     for key, value in values.get("local", {}).items():
         if isinstance(value, str) and value != UNSET and not Path(value).is_absolute():
             base = Path.cwd() if any(override.startswith(f"local.{key}=") for override in typed) else root
-            path = str((base / Path(value).expanduser()).resolve()).replace("'", "\\'")
-            overrides.append(f"local.{key}='{path}'")
+            overrides.append(f"local.{key}={as_typed((base / Path(value).expanduser()).resolve())}")
     return overrides

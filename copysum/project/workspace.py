@@ -5,13 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from copysum.errors import UserError
 from copysum.storage.files import remove, write_text
 
 PACKAGE = Path(__file__).parents[1]
-PIPELINE = ("stages", "reference", "dvc.yaml", "params.yaml", ".gitignore", ".dvcignore")
+PIPELINE = ("stages", "studies", "reference", "dvc.yaml", "params.yaml", ".gitignore", ".dvcignore")
 
 
 def create(folder: Path) -> None:
@@ -20,12 +21,9 @@ def create(folder: Path) -> None:
     # A wheel carries the pipeline inside the package; in a checkout it lies beside it.
     template = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
     try:
-        shutil.copytree(PACKAGE, folder / "copysum", ignore=shutil.ignore_patterns("__pycache__", "template"))
-        for name in PIPELINE:
-            if (template / name).is_dir():
-                shutil.copytree(template / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-            else:
-                shutil.copyfile(template / name, folder / name)
+        copy_tree = partial(shutil.copytree, ignore=shutil.ignore_patterns("__pycache__", "template"))
+        for source in (PACKAGE, *(template / name for name in PIPELINE)):
+            (copy_tree if source.is_dir() else shutil.copyfile)(source, folder / source.name)
         git(folder, "init", "--quiet")
         dvc(folder, "init", "--quiet")
         write_text(folder / ".dvc" / "config", "[core]\n    analytics = false\n    check_update = false\n")

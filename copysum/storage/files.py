@@ -8,8 +8,11 @@ import shutil
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from copysum.errors import UserError
 
@@ -19,55 +22,44 @@ Record = dict[str, Any]
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path at which to create a file or folder. It becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_leftovers(path)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with _partial(path) as temporary:
         yield temporary
-        # A full disk may show only when the data is flushed.
-        for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
-            if written.is_file():
-                with written.open("rb+") as file:
-                    os.fsync(file.fileno())
+        for written in filter(Path.is_file, [temporary, *temporary.rglob("*")]):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())  # a full disk may show only now
         if temporary.is_dir():
             remove(path)
         temporary.replace(path)
-    except OSError as error:
-        if error.filename is None and error.strerror:
-            error.filename = str(path)
-        raise
-    finally:
-        remove(temporary)
 
 
 @contextmanager
 def atomic_files(folder: Path) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` if the block succeeds. Other files in `folder` stay."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    _remove_leftovers(folder)
-    temporary = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
-    temporary.mkdir()
-    try:
+    with _partial(folder) as temporary:
+        temporary.mkdir()
         yield temporary
         for path in sorted(filter(Path.is_file, temporary.rglob("*"))):
             with atomic(folder / path.relative_to(temporary)) as target:
                 shutil.move(path, target)
-    except OSError as error:
-        error.filename = error.filename or (str(folder) if error.strerror else None)
-        raise
-    finally:
-        remove(temporary)
 
 
-def _remove_leftovers(path: Path) -> None:
-    """What killed processes had written of `path`."""
+@contextmanager
+def _partial(path: Path) -> Iterator[Path]:
+    """A temporary name beside `path`. What killed processes left under such names is removed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        import psutil
-
         writer = leftover.suffixes[-2][1:]
         # In a container, a restarted process often gets the same number again.
         if writer.isdigit() and (int(writer) == os.getpid() or not psutil.pid_exists(int(writer))):
             remove(leftover)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield temporary
+    except OSError as error:
+        error.filename = error.filename or (str(path) if error.strerror else None)
+        raise
+    finally:
+        remove(temporary)
 
 
 def remove(path: Path) -> None:
@@ -117,10 +109,8 @@ class JsonLines(Sequence[Record]):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._offsets = array("q", [0])
         with path.open("rb") as file:
-            for line in file:
-                self._offsets.append(self._offsets[-1] + len(line))
+            self._offsets = array("q", accumulate(map(len, file), initial=0))
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

@@ -1,0 +1,5 @@
+about: What the thesis's tables share
+extends: _cnndm
+set:
+  recipe: thesis
+  pick: head

@@ -1,0 +1,8 @@
+about: The tuned recipe on German Wikipedia, with and without multilingual BERT
+set:
+  corpus: dewiki
+  recipe: tuned
+  evaluate: {split: test, size: 2000}
+  report: {measure: rouge2}
+  matrix: {dataset: [mini], encoder: [bilstm], embedding: [plain, mbert]}
+  baselines: [lead3, textrank]

@@ -1,0 +1,4 @@
+about: "Beat Lead-3 on CNN/DailyMail from 3,000 pairs"
+extends: _cnndm
+set:
+  recipe: tuned

@@ -1,0 +1,7 @@
+about: "Paper, Tables 1 and 2: German Wikipedia with GloVe and multilingual BERT"
+set:
+  corpus: swisstext
+  recipe: paper
+  evaluate: {split: test, size: all}
+  matrix: {dataset: [large], encoder: [attention], embedding: [plain, glove_de, glove_mbert]}
+  baselines: [lead3, textrank]
