@@ -3,20 +3,21 @@ import io
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
 
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
-from copysum.report import figures, formats, style
+from copysum.report import figures, style, write
 from copysum.report.analysis import analyse
 from copysum.report.experiments import Experiment, run_names
 from copysum.report.findings import findings
 from copysum.report.marks import find_names, mark
 from copysum.report.published import published
 from copysum.report.settings import ReportSettings
-from copysum.report.tables import records, tables
+from copysum.report.tables import article_scores, records, tables
 from copysum.report.write import write_report
 from copysum.storage.files import write_json, write_jsonl, write_text
 from stages import context, plot, score
@@ -185,7 +186,7 @@ def test_findings_tell_the_gain_and_its_trend(section):
 
 def test_findings_say_so_when_there_is_no_difference(scored):
     told = findings(analyse([load(scored, ["small-bilstm-plain-1", "small-bilstm-gpt-1"])], "rouge1")[0])
-    assert told[0] == "The tests show no difference between pretrained and plain embeddings."
+    assert told[0] == "The tests show no difference between pretrained systems and their controls."
     assert told[-1].startswith("With one seed")
 
 
@@ -205,7 +206,7 @@ def test_experiments_are_compared_only_on_the_same_articles(scored):
     assert [row.title for row in together.of_kind("baseline")] == ["lead3", "markup"]
     apart = analyse([first, replace(second, evalset=replace(second.evalset, fingerprint="other"))], "rouge1")
     assert [section.against("experiment") for section in apart] == [[], []]
-    assert formats.markdown(apart).startswith(formats.APART)
+    assert write.markdown(apart).startswith(write.APART)
 
 
 @pytest.mark.parametrize(("earlier", "differences"), [("first", [20, 70]), ("previous", [20, 50])])
@@ -269,7 +270,7 @@ def test_a_cased_summary_shows_its_own_names_unless_it_is_in_title_case():
 def test_each_embedding_has_a_colour_and_a_marker_of_its_own():
     looks = style.looks(["mine", "plain", "bert", "glove_mbert", "glove", "glove_de", "minilm"])
     assert len({look.color for look in looks.values()}) == len({look.marker for look in looks.values()}) == 7
-    assert looks["minilm"] == style.looks(["minilm"])["minilm"]
+    assert looks["bert"].color == style.looks(["plain", "bert"])["bert"].color
 
 
 def test_labels_stay_text_in_the_tables(report):
@@ -317,3 +318,13 @@ def test_the_page_works_offline_in_a_browser(report):
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [address])
+
+
+def test_scores_by_article_open_from_a_study_and_from_a_workspace(tmp_path):
+    released = Path(__file__).parent / "released"
+    study, runs = article_scores(released / "results/trial"), article_scores(released / "runs")
+    assert study.groupby("experiment").size().to_dict() == {"one": 3 * 12, "two": 4 * 12}
+    means = runs.groupby("run").rouge1.mean().round(2).to_dict()
+    assert means == {path.stem: json.loads(path.read_text())["rouge1"] for path in (released / "metrics").iterdir()}
+    with pytest.raises(UserError, match="holds no scores"):
+        article_scores(tmp_path)

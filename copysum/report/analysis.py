@@ -1,17 +1,16 @@
 """Intervals and paired tests. Only systems that were scored on the same articles are ever compared."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Literal
 
 import numpy as np
 
 from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, intervals, paired
-from copysum.report.experiments import PLAIN, TITLES, Experiment, Variant, variants
+from copysum.report.experiments import Experiment, Variant, variants
 from copysum.report.settings import Earlier
 
 Against = Literal["plain", "lead", "experiment"]
@@ -30,7 +29,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Trend:
-    """The thesis's hypothesis: the mean gain over `plain` on the smallest training set, less that on the largest."""
+    """The thesis's hypothesis: pretraining's mean gain on the smallest training set, less that on the largest."""
 
     prefix: str
     smallest: int
@@ -54,6 +53,12 @@ class Section:
     def against(self, kind: Against) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.against == kind]
 
+    @property
+    def controls(self) -> str:
+        """What to call the twins without pretraining."""
+        names = {comparison.other.about.series for comparison in self.against("plain")}
+        return names.pop() if len(names) == 1 else "the controls"
+
     def of_kind(self, kind: str) -> list[Variant]:
         return [variant for variant in self.variants if variant.kind == kind]
 
@@ -64,43 +69,36 @@ def verdict(result: Difference) -> int:
 
 
 def analyse(experiments: Sequence[Experiment], measure: str, earlier: Earlier = "first") -> list[Section]:
-    groups = defaultdict(list)
-    for experiment in experiments:
-        groups[experiment.evalset].append(experiment)
-    return [_section(group, measure, earlier, labelled=len(experiments) > 1) for group in groups.values()]
+    evalsets = dict.fromkeys(experiment.evalset for experiment in experiments)
+    groups = ([experiment for experiment in experiments if experiment.evalset == evalset] for evalset in evalsets)
+    return [_section(group, measure, earlier, labelled=len(experiments) > 1) for group in groups]
 
 
 def lead_baseline(rows: Sequence[Variant], measure: str) -> Variant | None:
     """The strongest of the baselines that only copy the article's opening."""
-    leads = [row for row in rows if row.kind == "baseline" and re.match(r"lead|first", row.name)]
-    return max(leads, key=lambda row: row.score(measure), default=None)
+    return max((row for row in rows if row.about.opening), key=lambda row: row.score(measure), default=None)
 
 
 def _section(experiments: list[Experiment], measure: str, earlier: Earlier, labelled: bool) -> Section:
     rows = variants(experiments, labelled)
-    cells = list(product(rows, TITLES))
+    cells = [(row, name) for row in rows for name in MEASURES if MEASURES[name].tested and row.seeds(name)]
     bounds = intervals(np.column_stack([row.articles(name) for row, name in cells])) if cells else []
     pairs = list(_pairs(rows, measure, earlier))
     trends = dict(_trends(pairs, measure))
     results = _tested([a.articles(measure) - b.articles(measure) for _, a, b in pairs] + list(trends.values()))
-    return Section(
-        evalset=experiments[0].evalset,
-        measure=measure,
-        experiments=experiments,
-        variants=rows,
-        intervals=dict(zip(cells, bounds, strict=True)),
-        comparisons=[_comparison(pair, result, measure) for pair, result in zip(pairs, results, strict=False)],
-        trends=[Trend(*key, result) for key, result in zip(trends, results[len(pairs) :], strict=True)],
-        earlier=earlier,
-    )
+    comparisons = [_comparison(pair, result, measure) for pair, result in zip(pairs, results, strict=False)]
+    slopes = [Trend(*key, result) for key, result in zip(trends, results[len(pairs) :], strict=True)]
+    found = dict(zip(cells, bounds, strict=True))
+    return Section(experiments[0].evalset, measure, experiments, rows, found, comparisons, slopes, earlier)
 
 
 def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair]:
     lead = lead_baseline(rows, measure)
     systems = [row for row in rows if row.kind != "baseline"]
-    twins = {row.group: row for row in systems if row.setting("embedding") == PLAIN}
     for place, row in enumerate(systems):
-        if (twin := twins.get(row.group, row)) is not row:
+        wanted = row.about.factors | row.about.control
+        twins = (other for other in systems if other.group == row.group and other.about.factors == wanted)
+        if (twin := next(twins, row)) is not row and row.about.control:
             yield "plain", row, twin
         if lead:
             yield "lead", row, lead
@@ -112,7 +110,7 @@ def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[tuple[str, int, i
     gains: dict[str, dict[int, dict[tuple[str, str], np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
     for against, row, twin in pairs:
         if against == "plain" and row.train_pairs:
-            series = row.setting("encoder"), row.setting("embedding")
+            series = row.about.family, row.about.series
             gains[row.prefix][row.train_pairs][series] = row.articles(measure) - twin.articles(measure)
     for prefix, by_size in gains.items():
         small, large = by_size[min(by_size)], by_size[max(by_size)]

@@ -1,12 +1,12 @@
 """The runs of an experiment, read into memory, and the rows of the report that they make."""
 
 import csv
-import hashlib
 import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from itertools import islice, product
 from pathlib import Path
 from statistics import fmean, stdev
@@ -24,8 +24,7 @@ from copysum.storage.files import Record, read_json, read_jsonl
 from copysum.systems.system import Run
 
 _READ_FOR_NAMES = 2_000  # articles
-PLAIN = "plain"
-TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-Lsum"}
+ROUGES = ("rouge1", "rouge2", "rougeLsum")  # those that papers print
 
 
 def run_names(
@@ -84,17 +83,12 @@ class Experiment:
     ) -> "Experiment":
         """Without `texts` it reads neither articles nor predictions, and has no samples."""
         info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
-        if not texts:
-            return cls(
-                label, recipe, info, [ScoredRun.load(runs / name, info, set()) for name in names], [], frozenset()
-            )
         # The samples go by the ids alone, so that no score has a say in which articles are shown.
-        samples = heapq.nsmallest(
-            MAX_SAMPLES, read_jsonl(articles), key=lambda article: hashlib.sha256(article["id"].encode()).digest()
-        )
+        read = read_jsonl(articles) if texts else []
+        samples = heapq.nsmallest(MAX_SAMPLES, read, key=lambda article: sha256(article["id"].encode()).digest())
         loaded = [ScoredRun.load(runs / name, info, {article["id"] for article in samples}) for name in names]
-        proper_names = find_names(article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES))
-        return cls(label, recipe, info, loaded, samples, proper_names)
+        documents = (article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES if texts else 0))
+        return cls(label, recipe, info, loaded, samples, find_names(documents))
 
     @staticmethod
     def merged(label: str, parts: Sequence["Experiment"]) -> "Experiment":
@@ -116,6 +110,8 @@ def with_texts(experiments: Sequence[Experiment]) -> Experiment:
 
 @dataclass(eq=False)
 class Variant:
+    """A row of the report: the runs of an experiment that differ only in their seed."""
+
     experiment: Experiment
     name: str  # mini-bilstm-bert, lead3
     runs: list[ScoredRun]
@@ -126,27 +122,30 @@ class Variant:
         return self.prefix + self.name
 
     @property
+    def about(self) -> Run:
+        return self.runs[0].about
+
+    @property
     def kind(self) -> str:
-        return self.runs[0].about.role
+        return self.about.role
 
     def setting(self, key: str) -> str:
-        """Its dataset, encoder or embedding; empty where it has none."""
-        return {"dataset": self.runs[0].about.dataset, **self.runs[0].about.factors}.get(key, "")
+        """Its dataset or one of its factors; empty where it has none."""
+        return {"dataset": self.about.dataset, **self.about.factors}.get(key, "")
 
     @property
     def train_pairs(self) -> int | None:
-        return self.runs[0].system.get("train_pairs")
+        return self.about.train_pairs
 
     @property
     def group(self) -> str:
-        """What it shares with its `plain` twin."""
-        return f"{self.prefix}{self.setting('dataset')}-{self.setting('encoder')}"
+        """The title of its panel in a figure."""
+        return f"{self.prefix}{self.about.dataset}-{self.about.family}"
 
     @property
     def published(self) -> Published | None:
-        return published(
-            self.name, None if self.kind == "baseline" else self.experiment.recipe, self.experiment.evalset
-        )
+        recipe = None if self.kind == "baseline" else self.experiment.recipe
+        return published(self.name, recipe, self.experiment.evalset)
 
     def articles(self, measure: str) -> np.ndarray:
         """Each article's score, averaged over the seeds."""
@@ -155,6 +154,9 @@ class Variant:
     def seeds(self, measure: str) -> list[float]:
         """Each seed's mean."""
         return [value for means in self._means if (value := means.get(measure)) is not None]
+
+    def means(self) -> dict[str, float]:
+        return {name: self.score(name) for name in self._means[0] if self.seeds(name)}
 
     def mean(self, measure: str) -> float | None:
         return fmean(values) if (values := self.seeds(measure)) else None
@@ -168,7 +170,7 @@ class Variant:
 
     @cached_property
     def _means(self) -> list[dict[str, float | None]]:
-        return [run.scores.means() | {"loss": run.system.get("loss")} for run in self.runs]
+        return [run.scores.means() | {"loss": run.about.loss} for run in self.runs]
 
 
 def variants(experiments: list[Experiment], labelled: bool) -> list[Variant]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import Difference
 from copysum.report.analysis import Comparison, Section, verdict
-from copysum.report.experiments import TITLES
 
 _SPELLED_OUT = 3  # more comparisons than this are counted, not told one by one
 _MANY_BLANKS = 5  # percent
@@ -22,22 +22,22 @@ def findings(section: Section) -> list[str]:
 
 
 def _pretraining(section: Section) -> Iterator[str]:
-    gains, measure = section.against("plain"), TITLES[section.measure]
+    gains = section.against("plain")
     if not gains:
-        yield "No pretrained embedding was run beside a plain twin, so nothing here tells whether pretraining helps."
+        yield "No pretrained system was run beside its control, so nothing here tells whether pretraining helps."
         return
     if any(verdict(gain.result) for gain in gains):
-        yield f"Against plain, pretraining gives {_tally(gains)}."
+        yield f"Against {section.controls}, pretraining gives {_tally(gains)}."
     else:
-        yield "The tests show no difference between pretrained and plain embeddings."
+        yield "The tests show no difference between pretrained systems and their controls."
     if len(gains) <= _SPELLED_OUT:
-        yield from (f"{gain.variant.title} {_told(gain, 'plain', measure)}." for gain in gains)
+        yield from (f"{gain.variant.title} {_told(gain, gain.other.about.series, section)}." for gain in gains)
         return
-    for name in dict.fromkeys(gain.variant.setting("embedding") for gain in gains):
-        own = [gain for gain in gains if gain.variant.setting("embedding") == name]
+    for name in dict.fromkeys(gain.variant.about.series for gain in gains):
+        own = [gain for gain in gains if gain.variant.about.series == name]
         low, high = (pick(gain.result.difference for gain in own) for pick in (min, max))
         span = f"{low:+.2f} to {high:+.2f}" if len(own) > 1 else f"{low:+.2f}"
-        yield f"With {name}, {measure} changes by {span}: {_tally(own)}."
+        yield f"With {name}, {MEASURES[section.measure].title} changes by {span}: {_tally(own)}."
 
 
 def _length(section: Section) -> Iterator[str]:
@@ -53,19 +53,15 @@ def _length(section: Section) -> Iterator[str]:
 
 def _size(section: Section) -> Iterator[str]:
     for trend in section.trends:
-        small, large = f"{trend.smallest:,} training pairs", f"{trend.largest:,}"
-        told = {
-            1: f"Pretraining gains more with {small} than with {large}",
-            0: f"The test shows no difference between the gain with {small} and that with {large}",
-            -1: f"Pretraining gains less with {small} than with {large}",
-        }[verdict(trend.result)]
-        yield f"{trend.prefix}{told} ({_figures(trend.result, TITLES[section.measure])})."
+        amount = {1: "more", 0: "neither clearly more nor less", -1: "less"}[verdict(trend.result)]
+        told = f"Pretraining gains {amount} with {trend.smallest:,} training pairs than with {trend.largest:,}"
+        yield f"{trend.prefix}{told} ({_figures(trend.result, section)})."
 
 
 def _lead(section: Section) -> Iterator[str]:
     if against := section.against("lead"):
         best = max(against, key=lambda comparison: comparison.result.difference)
-        told = _told(best, best.other.title, TITLES[section.measure])
+        told = _told(best, best.other.title, section)
         if len(against) == 1:
             yield f"{best.variant.title} {told}."
         else:
@@ -78,7 +74,7 @@ def _experiments(section: Section) -> Iterator[str]:
     for labels in dict.fromkeys((pair.variant.experiment.label, pair.other.experiment.label) for pair in against):
         own = [pair for pair in against if (pair.variant.experiment.label, pair.other.experiment.label) == labels]
         if len(own) == 1:
-            yield f"{own[0].variant.title} {_told(own[0], own[0].other.title, TITLES[section.measure])}."
+            yield f"{own[0].variant.title} {_told(own[0], own[0].other.title, section)}."
         else:
             yield f"Against {labels[1]}, {labels[0]} gives {_tally(own)}."
 
@@ -106,14 +102,14 @@ def _tally(comparisons: list[Comparison]) -> str:
     return _listed([f"{first} of {len(verdicts)} comparisons", *others])
 
 
-def _told(comparison: Comparison, other: str, measure: str) -> str:
+def _told(comparison: Comparison, other: str, section: Section) -> str:
     verb = {1: "beats", 0: "shows no clear difference from", -1: "falls below"}[verdict(comparison.result)]
-    return f"{verb} {other} ({_figures(comparison.result, measure)})"
+    return f"{verb} {other} ({_figures(comparison.result, section)})"
 
 
-def _figures(result: Difference, measure: str) -> str:
+def _figures(result: Difference, section: Section) -> str:
     low, high = result.interval
-    p = p_text(result.p_value)
+    p, measure = p_text(result.p_value), MEASURES[section.measure].title
     return f"{result.difference:+.2f} {measure}, interval {low:+.2f} to {high:+.2f}, p {p if '<' in p else '= ' + p}"
 
 

@@ -1,11 +1,11 @@
-"""How the figures look. Each embedding has one colour and one marker, so that none is told by colour alone."""
+"""How the figures look. Each series has one colour and one marker, so that none is told by colour alone."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from pathlib import Path
+from zlib import crc32
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -15,41 +15,9 @@ from matplotlib.lines import Line2D
 WIDTH = 9.0  # inches
 GREY = "#6e6e6e"
 
-# Okabe and Ito's palette for colour-blind readers without its pale yellow, then three of Paul Tol's.
-_COLOURS = (
-    "#000000",
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#56b4e9",
-    "#d55e00",
-    "#cc79a7",
-    "#332288",
-    "#999933",
-    "#882255",
-)
-_MARKERS = ("o", "D", "s", "^", "v", "P", "X", "<", ">", "p", "h")
-_USUAL_PLACE = {
-    **{"plain": 0, "bert": 1, "glove": 2, "elmo": 3, "elmo_tuned": 4, "gpt": 5, "minilm": 6, "minilm_tuned": 7},
-    **{"glove_de": 2, "mbert": 8, "glove_mbert": 9},
-}
-_RC: Any = {
-    "text.parse_math": False,  # a `$` in a label is a dollar
-    "figure.constrained_layout.h_pad": 0.07,
-    "figure.constrained_layout.w_pad": 0.08,
-    "font.size": 9,
-    "savefig.dpi": 110,
-    "axes.titlesize": 9.5,
-    "figure.titlesize": 11,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#ebebeb",
-    "legend.frameon": False,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 5.5,
-}
+# Okabe and Ito's palette for colour-blind readers, without its pale yellow.
+_COLOURS = ("#000000", "#0072b2", "#e69f00", "#009e73", "#56b4e9", "#d55e00", "#cc79a7")
+_MARKERS = "oDs^vPX<>ph"
 
 
 @dataclass(frozen=True)
@@ -66,31 +34,27 @@ Looks = dict[str, Look]
 
 
 def looks(embeddings: Iterable[str]) -> Looks:
-    """The catalogue's embeddings keep their usual place from report to report; any other takes the first free one."""
-    names = list(dict.fromkeys(embeddings))
-    places: dict[str, int] = {}
-    for name in sorted(names, key=lambda name: name not in _USUAL_PLACE):
-        place = _USUAL_PLACE.get(name)
-        if place is None or place in places.values():
-            place = next(free for free in count(1) if free not in places.values())
-        places[name] = place
-    return {
-        name: Look(_COLOURS[places[name] % len(_COLOURS)], _MARKERS[places[name] % len(_MARKERS)]) for name in names
-    }
+    """The first series is black. Any other keeps its colour from report to report, unless that one is taken."""
+    found: Looks = {}
+    free: list[str] = []
+    for place, name in enumerate(dict.fromkeys(embeddings)):
+        wish = crc32(name.encode()) % len(_COLOURS) if place else 0
+        free = free or list(_COLOURS)
+        free.remove(colour := _COLOURS[wish] if _COLOURS[wish] in free else free[0])
+        found[name] = Look(colour, _MARKERS[place % len(_MARKERS)])
+    return found
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
+def house_style() -> AbstractContextManager[None]:
     """Ours, whatever the user's matplotlibrc says, so that the same scores give the same bytes."""
-    with matplotlib.style.context(["default", _RC]):
-        yield
+    return matplotlib.style.context(["default", Path(__file__).with_name("house.mplstyle")])
 
 
 def panels(titles: Sequence[str], columns: int, height: float, share: bool = False) -> tuple[Figure, list[Axes]]:
     """A grid with one panel for each title."""
     columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(WIDTH, 0.9 + rows * height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 0.9 + rows * height))
     axes: list[Axes] = []
     for place, title in enumerate(titles, 1):
         first = axes[0] if share and axes else None
@@ -99,8 +63,11 @@ def panels(titles: Sequence[str], columns: int, height: float, share: bool = Fal
 
 
 def legend(figure: Figure, handles: Sequence[Line2D]) -> None:
-    columns = len(handles) if sum(len(str(handle.get_label())) + 8 for handle in handles) < 125 else 4
-    figure.legend(handles, [str(handle.get_label()) for handle in handles], loc="outside lower center", ncols=columns)
+    """`handles`, and once each whatever was drawn with a label."""
+    drawn = [handle for ax in figure.axes for handle in ax.get_legend_handles_labels()[0]]
+    named = {str(handle.get_label()): handle for handle in [*handles, *drawn]}
+    columns = len(named) if sum(len(label) + 8 for label in named) < 125 else 4
+    figure.legend(named.values(), named, loc="outside lower center", ncols=columns)
 
 
 def notice(text: str) -> Figure:
