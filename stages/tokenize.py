@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from copysum.corpus.tokenizing import tokenize_corpus
+from copysum.corpus.build import tokenize_corpus
 from stages.context import run
 
 

@@ -4,11 +4,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from copysum.corpus import tokenizing
-from copysum.corpus.build import build_corpus
+from copysum.corpus.build import build_corpus, tokenize_corpus
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, SplitSettings
 from copysum.corpus.splits import SPLITS, choose, document_key, draw_splits, write_evalset, write_subset
-from copysum.corpus.tokenizing import tokenize_corpus
 from copysum.errors import UserError
 from copysum.storage.files import read_json, read_jsonl, write_jsonl, write_text
 from copysum.text.words import tokenize
@@ -105,7 +103,7 @@ def test_a_tokenized_corpus_keeps_its_words_unless_told_otherwise(tmp_path):
 def test_workers_give_the_same_corpus(tmp_path, monkeypatch):
     files = {"all": pairs(range(700), "text {} . it is .", "a .")}
     alone = build(tmp_path, files)
-    monkeypatch.setattr(tokenizing, "_WORTH_WORKERS", 1)
+    monkeypatch.setattr("copysum.corpus.build._WORTH_WORKERS", 1)
     assert build(tmp_path, files) == alone
 
 

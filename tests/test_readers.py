@@ -193,12 +193,12 @@ def test_damage_gives_records_or_one_line(name, place, junk, cut):
 
 BROKEN = [
     ("a.jsonl", as_jsonl() + '{"document": "cut', "a.jsonl, line 3: not valid JSON"),
-    ("a.jsonl", as_jsonl() + "[1]", "line 3: expected a record"),
+    ("a.jsonl", as_jsonl() + "[1]", "line 3, record 1: expected a record"),
     ("a.jsonl", as_jsonl() + '{"x": 1}', "line 3: has neither"),
     ("a.jsonl", '{"text": {"a": 1}, "summary": "s"}', "line 1: the document is not text"),
     ("a.jsonl", '{"text": "\\ud83d", "summary": "s"}', "line 1: holds half of a character"),
-    ("a.jsonl", '{"text": "' + "x" * MAX_RECORD + '"}', "line 1: a record of over 5,000,000"),
-    ("a.json", '[\n{"text": "' + "x" * 3 * MAX_RECORD, "line 2: a record of over 5,000,000"),
+    ("a.jsonl", '{"text": "' + "x" * MAX_RECORD + '", "summary": "s"}', "line 1: a record of over 5,000,000"),
+    ("a.json", '[\n{"text": "' + "x" * 3 * MAX_RECORD, "line 2, record 1: a record of over 5,000,000"),
     ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 11: not valid JSON"),
     ("a.json", "[" * 100_000, "not valid JSON"),
     ("a.csv", 'text,summary\na,b\n"open,c\nd,e\n', "line 3: a quote mark is never closed"),
@@ -207,11 +207,11 @@ BROKEN = [
     ("a.csv", "text,body,summary\na,b,c\n", "line 1: the document could be in 'text' and 'body'"),
     ("a.csv", "Title of mine\nlang;kurz\na;b\n", "line 2: no column for the document among 'lang', 'kurz'"),
     ("a.csv", "text,summary,split\na,b,later\n", "line 2: the split is 'later'"),
-    ("a.csv", "text,summary\nä,b\n".encode() + "ö,c\n".encode("cp1252"), "line 3: mixes UTF-8"),
+    ("a.csv", "text,summary\nä,b\n".encode() + "ö,c\n".encode("cp1252"), "a.csv: mixes UTF-8"),
     ("a.csv", "text,summary\n", "holds no pair"),
     ("a.csv.gz", gzip.compress(as_csv().encode())[:-9], "damaged or cut off"),
     ("a.tgz", as_tgz(STORIES)[:-9], "damaged or cut off"),
-    ("a.parquet", as_parquet()[:-9], "not a whole Parquet file"),
+    ("a.parquet", as_parquet()[:-9], "damaged or cut off .Parquet"),
     ("a.zip", as_zip({"a.src": "x\ny\n", "a.tgt": "x\n"}), "a.src, line 2: .*a.tgt ends before this line"),
     ("a.zip", as_zip({"a.csv": as_csv(), "a.jsonl": as_jsonl()}), "one file saved twice"),
     ("a.zip", as_zip({"all.csv": as_csv(), "test.csv": as_csv()}), "no file as train"),
@@ -278,6 +278,15 @@ def test_ids_become_unique(tmp_path):
 
 def test_decode_text():
     assert {decode_text(encode("„Groß“ ist\ndie Tür"), "a") for encode in WAYS.values()} == {"„Groß“ ist\ndie Tür"}
+
+
+def test_another_encoding_is_refused_until_it_is_named_and_a_guess_is_told(tmp_path, capsys):
+    path = save(tmp_path, "a.csv", "text;summary\nШкола закрыта сегодня утром;Школа закрыта\n".encode("cp1251"))
+    with pytest.raises(UserError, match="name its encoding"):
+        read(path)
+    assert read(path, encoding="cp1251")[0]["summary"] == "Школа закрыта"
+    read(save(tmp_path, "b.csv", as_csv().encode("cp1252")))
+    assert capsys.readouterr().err.count("b.csv: not UTF-8, so it is read as cp1252") == 1
 
 
 def test_repairs():

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from copysum.errors import note
-from copysum.settings import Language
+from copysum.settings import Language, parse
+
+EncodingOption = Annotated[str | None, typer.Option(help="Of text that is not UTF-8, UTF-16 or Windows-1252.")]
 
 
 def convert(
@@ -18,6 +20,7 @@ def convert(
     id_column: Annotated[str | None, typer.Option("--id", help="The column that holds the ids.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many pairs of each split.")] = None,
     repair: Annotated[bool, typer.Option("--repair", help="Mend text that went through the wrong encoding.")] = False,
+    encoding: EncodingOption = None,
 ) -> None:
     """Print a corpus as the pipeline would read it: JSON Lines with id, document and summary.
 
@@ -34,11 +37,11 @@ def convert(
     from copysum.corpus.reading import Tally, read_corpus
     from copysum.corpus.settings import Columns, CorpusSettings
     from copysum.corpus.sources import find_sources
-    from copysum.errors import note
     from copysum.storage.files import json_line
 
     columns = Columns(document=document, summary=summary, id=id_column)
-    settings, tally = CorpusSettings(columns=columns, limit=limit, repair=repair), Tally()
+    given = {"columns": columns, "limit": limit, "repair": repair, "encoding": encoding}
+    settings, tally = parse(CorpusSettings, given, "convert"), Tally()
     with tempfile.TemporaryDirectory() as scratch:
         records = read_corpus(find_sources(path, Path(scratch)), settings, tally)
         for _, record in tqdm(records, "read", unit=" pairs", delay=2, disable=sys.stdout.isatty() or None):

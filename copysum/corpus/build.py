@@ -1,38 +1,48 @@
-"""From a corpus's files to train.jsonl, validation.jsonl and test.jsonl."""
+"""From a corpus's files to train.jsonl, validation.jsonl and test.jsonl: as read, and then tokenized."""
 
+import json
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
 from tqdm import tqdm
 
+from copysum.corpus.parallel import map_in_order
 from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings, SplitSettings
 from copysum.corpus.sources import Source, find_sources
 from copysum.corpus.splits import SPLITS, draw_splits
 from copysum.errors import UserError, note
-from copysum.settings import Split
+from copysum.settings import Language, Split
 from copysum.storage.downloads import fetch
-from copysum.storage.files import atomic_files, json_line, write_json
+from copysum.storage.files import atomic_files, json_line, read_json, write_json
+from copysum.text.words import looks_tokenized, tokenize
+
+_WORTH_WORKERS = 2000  # pairs
+_SAMPLE = 500  # training pairs, spread evenly, that decide whether a column is tokenized
 
 
 def build_corpus(name: str, settings: CorpusSettings, local: Path | None, downloads: Path, out: Path) -> None:
     """Read the corpus's downloads or, if it names none, `local`."""
     tally = Tally()
-    with atomic_files(out) as folder:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:  # beside the output, as /tmp may be memory
-            sources = _sources(name, settings, local, downloads, Path(scratch))
-            with ExitStack() as stack:
-                files = {split: stack.enter_context(_create(folder, split)) for split in (*SPLITS, None)}
-                for split, record in tqdm(
-                    read_corpus(sources, settings, tally), "read", unit=" pairs", delay=2, mininterval=1
-                ):
-                    files[split].write(json_line(record))
+    # The scratch folder lies beside the output, as /tmp may be memory.
+    with atomic_files(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch, ExitStack() as stack:
+        records = read_corpus(_sources(name, settings, local, downloads, Path(scratch)), settings, tally)
+        files = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
+        waiting, given = stack.enter_context(tempfile.TemporaryFile(dir=scratch)), []
+        for split, record in tqdm(records, "read", unit=" pairs", delay=2, disable=None):
+            waiting.write(json_line(record).encode())
+            given.append(split)
         for line in tally.lines():
             note(line)
-        sizes = _complete_splits(folder, tally, settings.split)
+        splits = _complete_splits(given, tally, settings.split)
+        waiting.seek(0)
+        for split, saved in zip(splits, waiting, strict=True):
+            files[split].write(saved)
+        sizes = {split: splits.count(split) for split in SPLITS}
         info = {"corpus": name, "language": settings.language, **sizes, "tokenized": settings.tokenized}
         counts = {"left_out": dict(tally.left_out), "repeats": tally.repeats(), "also_in_train": tally.overlaps()}
         write_json(folder / "info.json", info | counts)
@@ -51,40 +61,69 @@ def _sources(name: str, settings: CorpusSettings, local: Path | None, downloads:
     return find_sources(local, scratch)
 
 
-def _path(folder: Path, split: Split | None) -> Path:
-    return folder / f"{split or 'unsplit'}.jsonl"
-
-
-def _create(folder: Path, split: Split | None) -> IO[str]:
-    return _path(folder, split).open("w", encoding="utf-8", newline="\n")
-
-
-def _complete_splits(folder: Path, tally: Tally, settings: SplitSettings) -> dict[str, int]:
-    """Draw the missing splits from train, or from the one part that there is. Returns the size of each split."""
-    given = {split: len(keys) for split, keys in tally.keys.items()}
-    if None in given and len(given) > 1:
-        raise UserError(f"{given[None]:,} pairs name no split, while the others do. Give all of them a split, or none")
-    if len(given) > 1 and "train" not in given:
+def _complete_splits(given: list[Split | None], tally: Tally, settings: SplitSettings) -> list[Split]:
+    """The split of each pair. Missing splits are drawn from train, or from the one part that there is."""
+    parts = tally.keys
+    if None in parts and len(parts) > 1:
+        raise UserError(f"{len(parts[None]):,} pairs name no split, while the others do. Give all a split, or none")
+    if len(parts) > 1 and "train" not in parts:
         raise UserError("the corpus has validation and test pairs, but none to train on")
-    pool = next(iter(given)) if len(given) == 1 else "train"
-    missing = [split for split in SPLITS[1:] if split not in given or split == pool]
-    sizes = Counter(given)
+    pool = given[0] if len(parts) == 1 else "train"
+    missing = [split for split in SPLITS[1:] if split not in parts or split == pool]
+    drawn = iter(draw_splits(parts[pool], missing, settings))
+    splits = [split if split and split != pool else next(drawn) for split in given]
     if missing:
-        drawn = draw_splits(tally.keys[pool], missing, settings)
-        del sizes[pool]
-        sizes.update(drawn)
-        _deal(folder, pool, drawn)
-        shown = ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS)
+        shown = ", ".join(f"{splits.count(split):,} {split}" for split in SPLITS)
         note(f"Drew {' and '.join(missing)} from the {pool or 'unsplit'} pairs with seed {settings.seed}: {shown}")
-    _path(folder, None).unlink()
-    return {split: sizes[split] for split in SPLITS}
+    return splits
 
 
-def _deal(folder: Path, pool: Split | None, drawn: list[Split]) -> None:
-    waiting = _path(folder, pool).rename(folder / "pool")
-    _path(folder, pool).touch()
-    with waiting.open("rb") as lines, ExitStack() as stack:
-        files = {split: stack.enter_context(_path(folder, split).open("wb")) for split in set(drawn)}
-        for line, split in zip(lines, drawn, strict=True):
-            files[split].write(line)
-    waiting.unlink()
+def tokenize_corpus(corpus: Path, out: Path) -> None:
+    info = read_json(corpus / "info.json")
+    documents, summaries = _already_tokenized(corpus, info["train"], info.get("tokenized"))
+    if documents:
+        note("The documents are tokenized already: their words stay as they are")
+    work = partial(_tokenize_line, language=info["language"], documents=documents, summaries=summaries)
+    sizes: Counter[str] = Counter()
+    with atomic_files(out) as folder:
+        with ExitStack() as stack:
+            inputs = {split: stack.enter_context((corpus / f"{split}.jsonl").open("rb")) for split in SPLITS}
+            outputs = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
+            lines = ((split, line) for split in SPLITS for line in inputs[split])
+            total = sum(info[split] for split in SPLITS)
+            results = map_in_order(work, lines, batch=100, alone=total if total < _WORTH_WORKERS else 0)
+            for split, line in tqdm(results, "tokenize", total, unit=" pairs", delay=2, mininterval=1):
+                outputs[split].write(line)
+                sizes[split] += bool(line)
+        if left_out := total - sizes.total():
+            note(f"Left out, no words in the document or the summary: {left_out:,}")
+            info["left_out"]["no words"] = left_out
+        if empty := [split for split in SPLITS if not sizes[split]]:
+            raise UserError(f"the corpus has no usable pair in its {empty[0]} split")
+        write_json(folder / "info.json", info | sizes | {"tokenized": bool(documents)})
+
+
+def _already_tokenized(corpus: Path, size: int, stated: bool | None) -> tuple[bool | None, bool]:
+    """Whether documents and summaries keep their words. None lets each decide, as a document to summarize does."""
+    if stated is not None:
+        return stated, stated
+    with (corpus / "train.jsonl").open("rb") as file:
+        sample = [json.loads(line) for line in islice(file, 0, None, size // _SAMPLE + 1)]
+    documents = looks_tokenized("\n".join(record["document"][:2000] for record in sample))
+    summaries = "\n".join(record["summary"][:2000] for record in sample)
+    # Headlines may have no punctuation to tell by, and CNN/DailyMail's raw highlights end in " ."
+    return documents or None, documents and looks_tokenized(summaries, default=True)
+
+
+def _tokenize_line(
+    item: tuple[str, bytes], language: Language, documents: bool | None, summaries: bool
+) -> tuple[str, bytes]:
+    split, line = item
+    record = json.loads(line)
+    record["document"] = tokenize(record["document"], language, documents)
+    if summaries and "\n" in record["summary"]:  # its sentences are marked already
+        record["summary"] = "\n".join(" ".join(sentence.split()) for sentence in record["summary"].split("\n"))
+    else:
+        record["summary"] = tokenize(record["summary"], language, summaries)
+    usable = split == "test" or (record["document"] and record["summary"])
+    return split, json_line(record).encode() if usable else b""

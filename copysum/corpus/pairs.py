@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from copysum.corpus.settings import Columns
@@ -26,6 +26,8 @@ _USUAL = {
     "id": ("id", "articleid docid documentid guid uid"),
     "split": ("split",),
 }
+
+Item = tuple[str, Any, Split | None]  # where it stands, the record, and the split that it stands under
 
 
 class Pair(NamedTuple):
@@ -78,7 +80,7 @@ def match_columns(names: Sequence[Any], columns: Columns) -> dict[str, list[int]
 
 def make_pair(where: str, cells: dict[str, Any], split: Split | None = None) -> Pair:
     """A pair from the values of each role."""
-    texts = {role: _text(value, f"{where}: the {role}") for role, value in cells.items()}
+    texts = {role: cell_text(value, f"{where}: the {role}") for role, value in cells.items()}
     if (label := texts.get("split", "").strip()) and not (split := split_called(label)):
         raise UserError(
             f"{where}: the split is {label!r:.30}, not train, validation or test. Mend it, or rename the column"
@@ -86,7 +88,7 @@ def make_pair(where: str, cells: dict[str, Any], split: Split | None = None) -> 
     return Pair(where, texts["document"], texts["summary"], texts.get("id", ""), split)
 
 
-def _text(value: Any, what: str) -> str:
+def cell_text(value: Any, what: str) -> str:
     match value:
         case str():
             return value
@@ -102,7 +104,7 @@ def _text(value: Any, what: str) -> str:
         case list() if all(isinstance(part, str) for part in value):  # sentences, or else words
             return ("\n" if any(" " in part.strip() for part in value) else " ").join(value)
         case list() if all(isinstance(part, list) for part in value):
-            return "\n".join(_text(part, what) for part in value)
+            return "\n".join(cell_text(part, what) for part in value)
         case list() | dict() | bool():
             raise UserError(f"{what} is not text: {value!r:.60}")
     return str(value)
@@ -112,3 +114,25 @@ def tell_columns(where: str, chosen: dict[str, Any]) -> None:
     """Say which columns are read, unless their names leave no doubt."""
     if (plain(chosen["document"]), plain(chosen["summary"])) != ("document", "summary"):
         note(f"{where}: documents from {chosen['document']!r}, summaries from {chosen['summary']!r}")
+
+
+def record_pairs(items: Iterable[Item], columns: Columns) -> Iterator[Pair]:
+    """The first record decides the keys, so that one without a summary never falls back on its title."""
+    chosen: dict[str, str] = {}
+    for where, record, split in items:
+        if not isinstance(record, dict):
+            raise UserError(
+                f'{where}: expected a record such as {{"document": ..., "summary": ...}}, not {record!r:.40}'
+            )
+        if not record:
+            continue
+        if not chosen:
+            keys = list(record)
+            chosen = {role: keys[index] for role, index in find_columns(keys, columns, where).items()}
+            tell_columns(where, chosen)
+        if not all(key in record for key in chosen.values()):
+            by_plain = {plain(key): value for key, value in record.items()}
+            if plain(chosen["document"]) not in by_plain and plain(chosen["summary"]) not in by_plain:
+                raise UserError(f"{where}: has neither {chosen['document']!r} nor {chosen['summary']!r}")
+            record = {key: by_plain.get(plain(key)) for key in chosen.values()}
+        yield make_pair(where, {role: record[key] for role, key in chosen.items()}, split)

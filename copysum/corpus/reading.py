@@ -1,14 +1,16 @@
 """A corpus as clean records with unique ids, and the count of what was left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from pathlib import Path
 
 from copysum.corpus.cleaning import clean, repair, strip_byline
 from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.pairs import Pair
-from copysum.corpus.plaintext import read_aligned, read_story
-from copysum.corpus.records import read_json, read_jsonl
+from copysum.corpus.records import read_json
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import Source
 from copysum.corpus.splits import SPLITS, document_key
@@ -16,6 +18,10 @@ from copysum.corpus.tables import read_csv, read_parquet, read_xlsx
 from copysum.errors import UserError
 from copysum.settings import Split
 from copysum.storage.files import Record
+
+_BRACKETS = {"lrb": "(", "rrb": ")", "lsb": "[", "rsb": "]", "lcb": "{", "rcb": "}"}
+_BRACKET = re.compile(r"-([lrLR][rscRSC][bB])-")
+_SENTENCE_TAG = re.compile(r"</?[ts]>|<n>")
 
 
 @dataclass
@@ -89,15 +95,16 @@ def read_corpus(
 
 
 def _read(source: Source, settings: CorpusSettings) -> Iterator[Pair]:
+    source = replace(source, encoding=settings.encoding)
     if source.target:
-        return read_aligned(source, source.target)
+        return read_aligned(source, replace(source.target, encoding=settings.encoding))
     if source.format == "story":
         return read_story(source)
     if source.format == "xml":
         from copysum.corpus.mediawiki import read_dump
 
         return read_dump(source)
-    readers = {"jsonl": read_jsonl, "json": read_json, "csv": read_csv, "xlsx": read_xlsx, "parquet": read_parquet}
+    readers = {"json": read_json, "csv": read_csv, "xlsx": read_xlsx, "parquet": read_parquet}
     return readers[str(source.format)](source, settings.columns)
 
 
@@ -122,3 +129,38 @@ def _unique(wanted: str, ids: Counter[str]) -> str:
         name = f"{wanted}#{ids[wanted]}"
     ids[name] = 1
     return name
+
+
+def read_story(source: Source) -> Iterator[Pair]:
+    """The article, and then each highlight under a line `@highlight`."""
+    parts: list[list[str]] = [[]]
+    size = 0
+    for number, line in enumerate(source.lines(), 1):
+        if (size := size + len(line)) > MAX_RECORD:
+            raise too_large(f"{source.name}, line {number}")
+        if line.strip().lower() == "@highlight":
+            parts.append([])
+        else:
+            parts[-1].append(line)
+    summary = "\n".join(" ".join("".join(part).split()) for part in parts[1:])
+    name = re.sub(r"(?i)\.story(\.\w+)?$", "", Path(source.name).name)
+    yield Pair(source.name, _brackets("".join(parts[0])), _brackets(summary), name)
+
+
+def read_aligned(source: Source, target: Source) -> Iterator[Pair]:
+    for number, (document, summary) in enumerate(zip_longest(source.lines(), target.lines()), 1):
+        if not (document or "").strip() and not (summary or "").strip():
+            continue
+        if document is None or summary is None:
+            short, long = (source, target) if document is None else (target, source)
+            raise UserError(f"{long.name}, line {number}: {short.name} ends before this line, so they are not aligned")
+        yield Pair(f"{source.name}, line {number}", _untag(document), _untag(summary))
+
+
+def _untag(line: str) -> str:
+    return _brackets(_SENTENCE_TAG.sub("\n", line))
+
+
+def _brackets(text: str) -> str:
+    """Undo the Penn Treebank's spelling of brackets."""
+    return _BRACKET.sub(lambda match: _BRACKETS[match[1].lower()], text)

@@ -1,184 +1,102 @@
-"""Readers for JSON Lines and JSON."""
+"""The one reader of users' JSON and JSON Lines: corpora, predictions, and texts to summarize."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from copysum.corpus.encodings import MAX_RECORD, decode_pieces, too_large
-from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, plain, tell_columns
+from copysum.corpus.pairs import Item, Pair, match_columns, record_pairs
 from copysum.corpus.settings import Columns
 from copysum.corpus.sources import Source, split_called
 from copysum.errors import UserError
-from copysum.settings import Split
 
 MAX_OBJECT = 100_000_000  # characters of an object that wraps the records, which cannot be streamed as a list can
+_SENTENCES = 50  # a longer list of summaries is a column, and so is one beside a list of ids
 
-_DECODER = json.JSONDecoder(strict=False)  # a tab or a line break typed into a text does no harm
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")  # files that were joined keep their byte-order marks
+# Streaming parsers refuse what Python and people write: NaN, and a tab or a line break typed into a text.
+_DECODER = json.JSONDecoder(strict=False)
+_GAP = re.compile(r"[\s,\ufeff]*")
 
-Item = tuple[str, Any, Split | None]  # where it stands, the record, and the split that it stands under
+
+def json_values(source: Source) -> Iterator[tuple[str, Any]]:
+    """Each value of a file, and where it stands. A list stands for its items. Little more than one value is held."""
+    with source.open() as file:
+        pieces = decode_pieces(file, source.name, source.encoding)
+        text, start, line, item = "", 0, 1, 0  # `item` numbers the next one of a list, and is 0 outside lists
+        while True:
+            end = _GAP.match(text, start).end()  # type: ignore[union-attr]
+            line += text.count("\n", start, end)
+            where = f"{source.name}, line {line}" + (f", record {item}" if item else "")
+            if text.startswith("]" if item else "[", start := end):
+                start, item = start + 1, 0 if item else 1
+                continue
+            try:
+                value, end = _DECODER.raw_decode(text, start)
+            except json.JSONDecodeError as error:
+                if error.msg.startswith("Unterminated") or error.pos > len(text) - 16:
+                    if more := _more(pieces, len(text) - start, bool(item), where):
+                        text, start = text[start:] + more, 0
+                        continue
+                    if start == len(text) and not item:
+                        return
+                line += text.count("\n", start, min(error.pos, len(text) - 1))
+                cause = (
+                    f"{error.msg.removesuffix(' at')} at column {error.colno}" if error.pos < len(text) else "cut off"
+                )
+                raise UserError(f"{source.name}, line {line}: not valid JSON: {cause}") from None
+            except (ValueError, RecursionError) as error:
+                raise UserError(f"{where}: not valid JSON: {error}") from None
+            yield where, value
+            line, start, item = line + text.count("\n", start, end), end, item and item + 1
 
 
-def read_jsonl(source: Source, columns: Columns) -> Iterator[Pair]:
-    first = next((line.strip() for line in source.lines() if line.strip()), "")
-    if first == "{" or first.startswith("["):  # JSON under the wrong name
-        return read_json(source, columns)
-    return _pairs(_lines(source), columns)
+def _more(pieces: Iterator[str], held: int, in_list: bool, where: str) -> str:
+    """At least as much text again as is held, so that a long value is parsed only a few times."""
+    if held > MAX_RECORD and in_list:
+        raise too_large(where)
+    if held > MAX_OBJECT:
+        raise UserError(f"{where}: an object of over {MAX_OBJECT:,} characters. Use JSON Lines")
+    parts = []
+    while held >= 0 and (piece := next(pieces, "")):
+        parts.append(piece)
+        held -= len(piece)
+    return "".join(parts)
 
 
 def read_json(source: Source, columns: Columns) -> Iterator[Pair]:
-    return _pairs(_values(source, columns), columns)
+    """Only the one value of a file may wrap the records."""
+    values = json_values(source)
+    first = list(islice(values, 2))
+    items = _unwrap(*first[0], columns) if len(first) == 1 else ((*item, None) for item in chain(first, values))
+    yield from record_pairs(items, columns)
 
 
-def _lines(source: Source) -> Iterator[Item]:
-    for number, line in enumerate(source.lines(), 1):
-        if line := line.lstrip("\ufeff").strip():
-            where = f"{source.name}, line {number}"
-            try:
-                yield where, _DECODER.decode(line), None
-            except (ValueError, RecursionError) as error:
-                raise _invalid(where, error) from None
+read_jsonl = read_json
 
 
-def _invalid(where: str, error: Exception) -> UserError:
-    cause = (
-        f"{error.msg.removesuffix(' at')} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-    )
-    return UserError(f"{where}: not valid JSON: {cause}")
-
-
-class _Scanner:
-    """Takes one JSON value after another from a stream, and holds little more than that value."""
-
-    def __init__(self, pieces: Iterator[str], name: str) -> None:
-        self.pieces, self.name = pieces, name
-        self.text, self.position, self.line = "", 0, 1
-
-    @property
-    def where(self) -> str:
-        return f"{self.name}, line {self.line}"
-
-    def peek(self) -> str:
-        """The next character that is not white space, or none at the end."""
-        while not (match := _NOT_SPACE.search(self.text, self.position)):
-            self._advance(len(self.text))
-            if not self._read_more():
-                return ""
-        self._advance(match.start())
-        return match[0]
-
-    def take(self, character: str) -> bool:
-        if found := self.peek() == character:
-            self.position += 1
-        return found
-
-    def value(self, limit: int) -> Any:
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self.text, self.position)
-            except json.JSONDecodeError as error:
-                unfinished = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
-                if unfinished and len(self.text) - self.position > limit:
-                    if limit == MAX_RECORD:
-                        raise too_large(self.where) from None
-                    raise UserError(f"{self.where}: an object of over {limit:,} characters. Use JSON Lines") from None
-                if not (unfinished and self._read_more()):
-                    self._advance(error.pos)
-                    raise _invalid(self.where, error) from None
-            except (ValueError, RecursionError) as error:
-                raise _invalid(self.where, error) from None
-            else:
-                self._advance(end)
-                return value
-
-    def _advance(self, position: int) -> None:
-        self.line += self.text.count("\n", self.position, position)
-        self.position = position
-
-    def _read_more(self) -> bool:
-        """At least doubles what is held, so that a long value is parsed only a few times."""
-        parts = [self.text[self.position :]]
-        wanted = max(len(parts[0]), 1 << 18)
-        while wanted > 0 and (piece := next(self.pieces, "")):
-            parts.append(piece)
-            wanted -= len(piece)
-        if len(parts) > 1:
-            self.text, self.position = "".join(parts), 0
-        return len(parts) > 1
-
-
-def _values(source: Source, columns: Columns) -> Iterator[Item]:
-    with source.open() as file:
-        scanner = _Scanner(decode_pieces(file, source.name), source.name)
-        while scanner.peek():
-            if not scanner.take("["):
-                yield from _unwrap(scanner.where, scanner.value(MAX_OBJECT), columns)
-                continue
-            number = 0
-            while not scanner.take("]"):
-                number += 1
-                yield f"{scanner.where}, record {number}", scanner.value(MAX_RECORD), None
-                if not scanner.take(",") and scanner.peek() != "]":
-                    raise UserError(f"{scanner.where}: not valid JSON: a comma or ] is missing. Is the file cut off?")
-
-
-def _unwrap(where: str, value: Any, columns: Columns) -> Iterator[Item]:
+def _unwrap(where: str, value: Any, columns: Columns) -> list[Item]:
     """The records in an object: itself, its columns (as pandas writes them), or its lists of records."""
-    if not isinstance(value, dict):
-        yield where, value, None
-        return
-    found = match_columns(list(value), columns)
-    parts = list(value.values())
-    lists = {key: part for key, part in value.items() if isinstance(part, list) and part and isinstance(part[0], dict)}
-    if found["document"] and found["summary"]:
-        documents, summaries = parts[found["document"][0]], parts[found["summary"][0]]
-        if isinstance(documents, dict) and isinstance(summaries, dict):
-            for row in documents | summaries:
-                record = {key: part.get(row) for key, part in value.items() if isinstance(part, dict)}
-                yield f"{where}, row {row}", record, None
-        elif _are_columns(parts):
-            for number, cells in enumerate(zip(*parts, strict=True), 1):
-                yield f"{where}, row {number}", dict(zip(value, cells, strict=True)), None
-        else:
-            yield where, value, None
-    elif lists:
-        keys = [key for key in lists if split_called(key)] or list(lists)
+    parts = value if isinstance(value, dict) else {}
+    found = match_columns(list(parts), columns)
+    texts = [list(parts.values())[found[role][0]] for role in ("document", "summary") if found[role]]
+    tables = {key: part for key, part in parts.items() if isinstance(part, dict)}
+    lists = {key: part for key, part in parts.items() if isinstance(part, list)}
+    if len(texts) == 2:
+        if all(isinstance(text, dict) for text in texts):
+            rows = texts[0] | texts[1]
+            return [(f"{where}, row {row}", {key: tables[key].get(row) for key in tables}, None) for row in rows]
+        if lists == parts and len(set(map(len, lists.values()))) == 1 and (found["id"] or len(texts[1]) > _SENTENCES):
+            return [
+                (f"{where}, row {n + 1}", {key: lists[key][n] for key in lists}, None) for n in range(len(texts[0]))
+            ]
+    elif keys := [key for key, part in lists.items() if part and isinstance(part[0], dict)]:
+        keys = list(filter(split_called, keys)) or keys
         if len(keys) > 1 and not split_called(keys[0]):
             raise UserError(f"{where}: the records could be under {' or '.join(map(repr, keys))}. Keep one list")
-        for key in keys:
-            for number, record in enumerate(lists[key], 1):
-                yield f"{where}, record {number} of {key!r}", record, split_called(key)
-    elif parts and all(isinstance(part, dict) for part in parts):
-        for key, record in value.items():
-            has_id = match_columns(list(record), Columns())["id"]
-            yield f"{where}, record {key!r}", record if has_id else {"id": key, **record}, None
-    else:
-        yield where, value, None
-
-
-def _are_columns(parts: list[Any]) -> bool:
-    return all(isinstance(part, list) for part in parts) and len({len(part) for part in parts}) == 1
-
-
-def _pairs(items: Iterable[Item], columns: Columns) -> Iterator[Pair]:
-    """The first record decides the keys, so that one without a summary never falls back on its title."""
-    chosen: dict[str, str] = {}
-    for where, record, split in items:
-        if not isinstance(record, dict):
-            raise UserError(
-                f'{where}: expected a record such as {{"document": ..., "summary": ...}}, not {record!r:.40}'
-            )
-        if not record:
-            continue
-        if not chosen:
-            keys = list(record)
-            chosen = {role: keys[index] for role, index in find_columns(keys, columns, where).items()}
-            tell_columns(where, chosen)
-        if not all(key in record for key in chosen.values()):
-            by_plain = {plain(key): value for key, value in record.items()}
-            if plain(chosen["document"]) not in by_plain and plain(chosen["summary"]) not in by_plain:
-                raise UserError(f"{where}: has neither {chosen['document']!r} nor {chosen['summary']!r}")
-            record = {key: by_plain.get(plain(key)) for key in chosen.values()}
-        yield make_pair(where, {role: record[key] for role, key in chosen.items()}, split)
+        return [(f"{where}, record {n} of {k!r}", r, split_called(k)) for k in keys for n, r in enumerate(lists[k], 1)]
+    elif parts and tables == parts:
+        has_id = match_columns(list(next(iter(tables.values()))), Columns())["id"]
+        return [(f"{where}, record {k!r}", r if has_id else {"id": k, **r}, None) for k, r in tables.items()]
+    return [(where, value, None)]

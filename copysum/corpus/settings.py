@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from copysum.settings import Language, Settings, Split
 from copysum.storage.downloads import Download
@@ -10,6 +10,17 @@ from copysum.storage.downloads import Download
 Pick = Literal["sample", "head"]
 Size = PositiveInt | Literal["all"]
 Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"{encoding!r} is no known encoding, such as cp1251, gbk or mac_roman") from None
+    return encoding
+
+
+Encoding = Annotated[str, AfterValidator(_known)]
 
 
 class Columns(Settings):
@@ -43,6 +54,7 @@ class CorpusSettings(Settings):
     repair: bool = False
     strip_bylines: bool = False
     tokenized: bool | None = None
+    encoding: Encoding | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,31 +1,30 @@
 """The files of a corpus: found in folders and archives, and named by format and split."""
 
-import bz2
 import errno
-import gzip
-import lzma
 import re
 import shutil
+import sys
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from copysum.corpus.encodings import decode_lines, decode_pieces
+from xopen import xopen
+
+from copysum.corpus.encodings import decode_lines
 from copysum.errors import UserError, note
 from copysum.settings import Split
 
 _FORMATS = {
-    **dict.fromkeys(["jsonl", "ndjson", "jsonlines"], "jsonl"),
+    **dict.fromkeys(["json", "jsonl", "ndjson", "jsonlines"], "json"),
     **dict.fromkeys(["csv", "tsv", "tab"], "csv"),
     **dict.fromkeys(["xlsx", "xlsm"], "xlsx"),
     **dict.fromkeys(["parquet", "pq"], "parquet"),
-    **{name: name for name in ("json", "story", "xml")},
+    **{name: name for name in ("story", "xml")},
 }
 _SPLITS: dict[str, Split] = {
     "train": "train",
@@ -41,7 +40,7 @@ _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.I)
 _SIDE = re.compile(r"(?<![a-z])(?:(src|source|articles?|documents?)|tgt|target|trg|summary|summaries|titles?)(?![a-z])")
 _EXTENSION = re.compile(r"\.[a-z]+(\.tok|\.tokenized)?$")
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_DEFLATE_64 = 9
 _KNOWN = "JSON Lines, JSON, CSV, TSV, Parquet, xlsx, .story, line-aligned .src and .tgt, or a MediaWiki dump"
 
 
@@ -52,6 +51,12 @@ class Source:
     split: Split | None = None
     target: "Source | None" = None  # the summaries that are aligned with this file's lines
     sniffed: str | None = None  # the format, where the name gives none
+    encoding: str | None = None
+
+    @classmethod
+    def at(cls, path: Path, encoding: str | None = None) -> "Source":
+        """A file, or standard input for `-`."""
+        return cls("standard input" if str(path) == "-" else str(path), str(path), encoding=encoding)
 
     @property
     def plain_name(self) -> str:
@@ -66,12 +71,23 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        with _damage_explained(self.name), _decompressed(Path(self.path)) as file:
-            yield file
+        """The bytes, decompressed. Any library that reads them fails in its own way, and is explained here."""
+        try:
+            with ExitStack() as stack:
+                file = sys.stdin.buffer
+                if self.path != "-":
+                    # Without its name, a file goes by its content: browsers unpack a download and leave the `.gz`.
+                    named = stack.enter_context(Path(self.path).open("rb"))
+                    file = stack.enter_context(open(named.fileno(), "rb", closefd=False))
+                yield stack.enter_context(xopen(file, "rb", threads=0))
+        except Exception as error:
+            if isinstance(error, UserError | MemoryError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+                raise  # no fault of the file's
+            raise UserError(f"{self.name}: damaged or cut off ({' '.join(str(error).split())})") from None
 
     def lines(self) -> Iterator[str]:
         with self.open() as file:
-            yield from decode_lines(file, self.name)
+            yield from decode_lines(file, self.name, self.encoding)
 
 
 def split_called(name: str) -> Split | None:
@@ -141,8 +157,8 @@ def _unpack(path: Path, parts: tuple[str, ...], scratch: Path) -> list[Source]:
     if not _ARCHIVE.search(path.name):
         return [Source(str(path), str(path), _split_in(parts))]
     folder, sources = Path(tempfile.mkdtemp(dir=scratch)), list[Source]()
-    with _damage_explained(str(path)):
-        for name, member in _members(path):
+    with Source.at(path).open() as archive:
+        for name, member in _members(archive, path):
             if not _is_clutter(name):
                 copy = folder / str(len(sources))  # a member's own name never becomes a path
                 with copy.open("wb") as file:
@@ -151,22 +167,19 @@ def _unpack(path: Path, parts: tuple[str, ...], scratch: Path) -> list[Source]:
     return sources
 
 
-def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def _members(file: IO[bytes], path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     """An archive's regular files. Links and devices are passed over."""
     if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             for entry in archive.infolist():
-                if entry.flag_bits & 1:
-                    raise UserError(f"{path}: is encrypted. Unpack it first")
+                if entry.flag_bits & 1 or entry.compress_type == _DEFLATE_64:
+                    raise UserError(f"{path}: is encrypted, or packed in a way of Windows' own. Unpack it first")
                 if not entry.is_dir():
-                    with archive.open(entry) as member:
-                        yield entry.filename, member
+                    yield entry.filename, archive.open(entry)
         return
-    with _decompressed(path) as file, tarfile.open(fileobj=file, mode="r|") as tar:
-        for item in tar:
-            if item.isfile():
-                yield item.name, cast(IO[bytes], tar.extractfile(item))
-        file.read()  # the checksum stands at the end, and only it tells a cut archive from a whole one
+    with tarfile.open(fileobj=file, mode="r|") as tar:
+        yield from ((item.name, cast(IO[bytes], tar.extractfile(item))) for item in tar if item.isfile())
+    file.read()  # the checksum stands at the end, and only it tells a cut archive from a whole one
 
 
 def _alone(source: Source) -> list[Source]:
@@ -181,8 +194,8 @@ def _alone(source: Source) -> list[Source]:
     if not source.plain_name.endswith(".txt") and "." in source.plain_name:
         return []
     with source.open() as file:
-        first = next((piece.lstrip()[0] for piece in decode_pieces(file, source.name) if piece.strip()), "")
-    return [replace(source, sniffed="json" if first in ("{", "[") else "csv")]
+        is_json = re.match(rb"[\s\0\xbb-\xff]*[{[]", file.read(4096))  # after any byte-order mark
+    return [replace(source, sniffed="json" if is_json else "csv")]
 
 
 def _side(source: Source) -> tuple[str, bool] | None:
@@ -225,34 +238,3 @@ def _refuse_copies(sources: list[Source]) -> None:
         stem = f"{Path(source.name).parent}/{_EXTENSION.sub('', source.plain_name)}"
         if (first := seen.setdefault(stem, source)) is not source:
             raise UserError(f"{first.name} and {source.name} look like one file saved twice. Keep one, or name one")
-
-
-@contextmanager
-def _decompressed(path: Path) -> Iterator[IO[bytes]]:
-    """Goes by content, as browsers unpack a download and leave its name."""
-    with path.open("rb") as file:
-        start = file.peek(10)[:10]
-        if start.startswith(b"\x1f\x8b"):
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
-        elif start.startswith(b"BZh") and start[4:] == b"1AY&SY":
-            yield bz2.BZ2File(file)
-        elif start.startswith(b"\xfd7zXZ"):
-            yield lzma.LZMAFile(file)  # noqa: SIM115
-        elif start.startswith(b"\x28\xb5\x2f\xfd"):
-            import pyarrow
-
-            yield pyarrow.CompressedInputStream(file, "zstd")
-        else:
-            yield file
-
-
-@contextmanager
-def _damage_explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except NotImplementedError as error:
-        raise UserError(f"{name}: {error}. Unpack it first") from None
-    except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # the disk's trouble, not the file's
-            raise
-        raise UserError(f"{name}: damaged or cut off ({' '.join(str(error).split())})") from None

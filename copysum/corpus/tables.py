@@ -4,11 +4,10 @@ import csv
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from typing import IO, Any
 
 from copysum.corpus.encodings import MAX_RECORD, too_large
-from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, tell_columns
+from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, record_pairs, tell_columns
 from copysum.corpus.settings import Columns
 from copysum.corpus.sources import Source, split_called
 from copysum.errors import UserError, note
@@ -74,69 +73,60 @@ def read_xlsx(source: Source, columns: Columns) -> Iterator[Pair]:
     """Every sheet that has the columns. A sheet's name may give its split."""
     tried: list[Row] = []
     read = False
-    for title, rows in _sheets(source):
-        top = [row for row in islice(rows, _HEADER_WITHIN) if not _is_blank(row[1])]
-        if not top:
-            continue
-        index = _header_among([cells for _, cells in top], columns)
-        if _fit(top[index][1], columns) < 2:
-            tried.append(top[index])
-            continue
-        read = True
-        width = len(top[index][1])
-        padded = ((where, [*cells, *[None] * (width - len(cells))]) for where, cells in chain(top[index + 1 :], rows))
-        for pair in _pairs(top[index], padded, columns, split_called(title), ragged=True):
-            if _EXCEL_CELL in (len(pair.document), len(pair.summary)):
-                note(f"{pair.where}: a cell is full at {_EXCEL_CELL:,} characters, so its text was probably cut")
-            yield pair
+    with source.open() as file:
+        for title, rows in _sheets(file, source.name):
+            top = [row for row in islice(rows, _HEADER_WITHIN) if not _is_blank(row[1])]
+            if not top:
+                continue
+            index = _header_among([cells for _, cells in top], columns)
+            if _fit(top[index][1], columns) < 2:
+                tried.append(top[index])
+                continue
+            read = True
+            width = len(top[index][1])
+            padded = (
+                (where, [*cells, *[None] * (width - len(cells))]) for where, cells in chain(top[index + 1 :], rows)
+            )
+            for pair in _pairs(top[index], padded, columns, split_called(title), ragged=True):
+                if _EXCEL_CELL in (len(pair.document), len(pair.summary)):
+                    note(f"{pair.where}: a cell is full at {_EXCEL_CELL:,} characters, so its text was probably cut")
+                yield pair
     for where, cells in tried:
         if not read:
             find_columns(cells, columns, where)
         note(f"{where}: this sheet is not read, as it has no document and summary columns")
 
 
-def _sheets(source: Source) -> Iterator[tuple[str, Iterator[Row]]]:
+def _sheets(file: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Row]]]:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # some programs write wrong ones
-        try:
-            for number, row in enumerate(sheet.iter_rows(), 1):
-                where = f"{source.name}, sheet {sheet.title}, row {number}"
-                values = [None if cell.data_type == "e" else cell.value for cell in row]  # such as #N/A
-                yield where, [unescape(value) if isinstance(value, str) else value for value in values]
-        except (ParseError, ValueError, IndexError) as error:
-            raise UserError(f"{source.name}, sheet {sheet.title}: damaged ({error})") from None
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            values = [None if cell.data_type == "e" else cell.value for cell in row]  # such as #N/A
+            where = f"{name}, sheet {sheet.title}, row {number}"
+            yield where, [unescape(value) if isinstance(value, str) else value for value in values]
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles
-    with source.open() as file:
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        except (KeyError, ValueError, ParseError) as error:
-            raise UserError(f"{source.name}: not an xlsx workbook ({error})") from None
-        for sheet in book.worksheets:
-            if sheet.sheet_state == "visible":
-                yield sheet.title, rows(sheet)
-            else:
-                note(f"{source.name}: the hidden sheet {sheet.title} is not read")
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+        if sheet.sheet_state == "visible":
+            yield sheet.title, rows(sheet)
+        else:
+            note(f"{name}: the hidden sheet {sheet.title} is not read")
 
 
 def read_parquet(source: Source, columns: Columns) -> Iterator[Pair]:
-    import pyarrow
     import pyarrow.parquet
 
     with source.open() as file:
-        try:
-            table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            names = table.schema_arrow.names
-            chosen = {role: names[index] for role, index in find_columns(names, columns, source.name).items()}
-            tell_columns(source.name, chosen)
-            batches = table.iter_batches(256, columns=sorted(set(chosen.values())), use_threads=False)
-            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-                yield make_pair(f"{source.name}, row {number}", {role: row[name] for role, name in chosen.items()})
-        except (pyarrow.ArrowException, UnicodeDecodeError) as error:
-            raise UserError(f"{source.name}: not a whole Parquet file ({' '.join(str(error).split())})") from None
+        table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        names = table.schema_arrow.names
+        wanted = [names[index] for index in set(find_columns(names, columns, source.name).values())]
+        rows = (
+            row for batch in table.iter_batches(256, columns=wanted, use_threads=False) for row in batch.to_pylist()
+        )
+        yield from record_pairs(((f"{source.name}, row {n}", row, None) for n, row in enumerate(rows, 1)), columns)
 
 
 def _fit(cells: Sequence[Any], columns: Columns) -> int:

@@ -1,29 +1,23 @@
 """Pretrained vectors for the words of a vocabulary, from GloVe and word2vec text files."""
 
-import bz2
-import codecs
-import gzip
-import io
-import lzma
 import unicodedata
 import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from copysum.corpus.encodings import decode_lines
+from copysum.corpus.sources import Source
 from copysum.errors import UserError
 from copysum.text.vocabulary import PAD, SPECIALS, Vocabulary
 
-COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-LONGEST_LINE = 1_000_000
 LINES_TO_JUDGE_BY = 20
 # How a word was found, best first.
 EXACT, LOWER_CASE, ANY_CASE, MISSING = range(4)
@@ -39,13 +33,7 @@ def read_entries(path: Path, width: int, member: str | None = None) -> Iterator[
     """Every word of a file of vectors that are `width` wide. `member` picks a file from a zip."""
     if not path.is_file():
         raise UserError(f"{path} is not a file of word vectors: {'it is a folder' if path.is_dir() else 'not found'}")
-    try:
-        yield from _entries(path, _lines(path, _choose_member(path, width, member)), width)
-    except (EOFError, OSError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is damaged or cut short: {error}") from None
-
-
-def _entries(path: Path, lines: Iterator[tuple[int, str]], width: int) -> Iterator[Entry]:
+    lines = _lines(path, _choose_member(path, width, member))
     stated, found, first = _opening(lines)
     if not found:
         raise UserError(f"{path} is not GloVe or word2vec text: each line should be a word and its numbers")
@@ -60,7 +48,7 @@ def _entries(path: Path, lines: Iterator[tuple[int, str]], width: int) -> Iterat
                 raise UserError(f"{path}, line {number}: {len(fields)} numbers, not {width}: is the file cut short?")
             numbers = " ".join(fields)
         count += 1
-        yield Entry(number, word if word.isascii() else _mend(word), numbers)
+        yield Entry(number, unicodedata.normalize("NFC", word), numbers)
     if stated is not None and count < stated:
         raise UserError(f"{path} is cut short, or its first line is wrong: it has {count} words, not {stated}")
 
@@ -86,41 +74,21 @@ def _trailing_numbers(line: str) -> int:
     return count
 
 
-def _mend(word: str) -> str:
-    """The word as our corpora spell it, also where the file is Windows-1252 or has decomposed accents."""
-    raw = word.encode("utf-8", "surrogateescape")
-    try:
-        word = raw.decode()
-    except UnicodeDecodeError:
-        word = raw.decode("cp1252", "replace")
-    return unicodedata.normalize("NFC", word)
-
-
-def _lines(path: Path, member: str | None) -> Any:
-    """The numbered lines that are not empty."""
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(path.open("rb"))
-        if member is not None:
-            file = stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(member))
-        for magic, decompress in COMPRESSED.items():
-            if file.peek(8).startswith(magic):
-                file = stack.enter_context(decompress(file))
-        utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = stack.enter_context(io.TextIOWrapper(file, "utf-16" if utf16 else "utf-8-sig", "surrogateescape", "\n"))
-        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-            if len(line) == LONGEST_LINE:
-                raise UserError(f"{path}, line {number}: far too long for a word and its vector")
-            if line := line.replace("\t", " ").rstrip(" \r\n"):
+def _lines(path: Path, member: str | None) -> Generator[tuple[int, str], None, None]:
+    """The numbered lines that are not empty. word2vec cuts long words inside a character, which harms no other word."""
+    with Source.at(path).open() as file:
+        data = zipfile.Path(file, member).open("rb") if member else file
+        for number, line in enumerate(decode_lines(data, str(path), errors="replace"), 1):
+            if line := line.replace("\t", " ").rstrip(" \n"):
                 yield number, line
 
 
 def _choose_member(path: Path, width: int, member: str | None) -> str | None:
     """In a zip, the file named `member`, or else the only one, or else the only one of the right width."""
-    with path.open("rb") as file:
+    with Source.at(path).open() as file:
         if file.read(4) != b"PK\x03\x04":
             return None
-    with zipfile.ZipFile(path) as archive:
-        names = [info.filename for info in archive.infolist() if not info.is_dir()]
+        names = [info.filename for info in zipfile.ZipFile(file).infolist() if not info.is_dir()]
     names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     if member is not None:
         chosen = [name for name in names if member in (name, PurePosixPath(name).name)]
