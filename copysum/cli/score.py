@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from copysum.errors import UserError
 from copysum.evaluation.measures import MEASURES
+from copysum.storage.files import write_jsonl
 
-LanguageOption = Annotated[Literal["en", "de"], typer.Option(help="Chooses the stemmer.")]
+LanguageOption = Annotated[str, typer.Option(help="A language code such as en, de or fr. It chooses the stemmer.")]
 TokenizeOption = Annotated[
     bool, typer.Option("--tokenize", help="Split words and sentences as the pipeline does before taking ROUGE.")
 ]
@@ -33,9 +35,7 @@ def score(
       copysum score vorhersagen.jsonl.gz --language de --tokenize --json
       copysum score predictions.jsonl --per-article scores.jsonl
     """
-    from copysum.errors import UserError
     from copysum.evaluation.prediction_files import score_file
-    from copysum.storage.files import write_jsonl
 
     if per_article and (per_article.is_dir() or per_article.resolve() == file.resolve()):
         raise UserError(f"--per-article {per_article}: name a file other than the predictions")
@@ -43,9 +43,7 @@ def score(
     if per_article:
         columns = scores.columns()
         write_jsonl(per_article, (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)))
-    summary = scores.summary()
-    for name in ("copy_rate", "copy_rate_1"):
-        summary.setdefault(name, None)
+    summary = {"copy_rate": None, "copy_rate_1": None} | scores.summary()
     print(json.dumps(summary, indent=2) if as_json else _table(summary))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from copysum.settings import Language
+from copysum.settings import Language, parse
 from copysum.storage.files import read_json
 
 
@@ -18,8 +18,7 @@ class Evalset:
 
     @classmethod
     def load(cls, folder: Path) -> "Evalset":
-        info = read_json(folder / "info.json")
-        return cls(*(info[key] for key in ("corpus", "language", "split", "articles", "of", "fingerprint")))
+        return parse(cls, read_json(folder / "info.json"), str(folder / "info.json"))
 
     @property
     def key(self) -> str:

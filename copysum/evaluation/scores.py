@@ -17,7 +17,7 @@ from copysum.evaluation.rouge import rouge, stems
 from copysum.evaluation.uncertainty import RESAMPLES, SEED, intervals
 from copysum.settings import Language
 from copysum.storage.files import read_json, write_text
-from copysum.text.languages import STEMMERS
+from copysum.text.languages import rules_of
 from copysum.text.markup import clean
 
 
@@ -77,7 +77,7 @@ def means(articles: Mapping[str, np.ndarray]) -> dict[str, float | None]:
 def signature(language: Language, articles: int, test_set: str, split: str = "newline") -> str:
     """All that two results must share to be comparable."""
     return (
-        f"copysum:{__version__}|tok:unicode|case:folded|stem:{STEMMERS[language]}|split:{split}"
+        f"copysum:{__version__}|tok:unicode|case:folded|stem:{rules_of(language).stemmer}|split:{split}"
         f"|bootstrap:{RESAMPLES}|seed:{SEED}|n:{articles}|set:{test_set}"
     )
 
