@@ -25,8 +25,8 @@ def load_tokenizer(name: str, revision: str) -> Any:
     return tokenizer
 
 
-def load_model(auto_class: Any, name: str, revision: str) -> Any:
-    """The model with the head of `auto_class`, in float32 and eval mode."""
+def load_model(auto_class: Any, name: str, revision: str, **changes: Any) -> Any:
+    """The model with the head of `auto_class`, in float32 and eval mode. `changes` replace keys of its config."""
     with _loading(name):
         model, loaded = auto_class.from_pretrained(
             name,
@@ -35,6 +35,7 @@ def load_model(auto_class: Any, name: str, revision: str) -> Any:
             use_safetensors=True,
             dtype=torch.float32,
             output_loading_info=True,
+            **changes,
         )
     # Missing weights would be drawn at random. A pooler's do not matter: it serves classifiers.
     if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
