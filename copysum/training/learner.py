@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Literal, Protocol
 
 import torch
@@ -36,9 +36,13 @@ class Learner:
         self.optimizer: torch.optim.Optimizer
         if settings.optimizer == "adam":
             self.optimizer = torch.optim.Adam(groups, fused=True)
+        elif settings.optimizer == "adamw":
+            self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
         else:
             fused = hardware.device.type == "cpu" or None
             self.optimizer = torch.optim.Adagrad(groups, initial_accumulator_value=settings.accumulator, fused=fused)
+        self._rates = [group["lr"] for group in self.optimizer.param_groups]
+        self._midway = False  # through the parts of a batch
         self._parallel = distributed.parallel(model, some_unused=tune is not None)
         self.mean = {name: weight.detach().clone() for name, weight in self.parameters.items() if settings.average}
 
@@ -49,17 +53,32 @@ class Learner:
                 for weight in block:
                     weight.requires_grad_(depth < epoch * self.tune.unfreeze_per_epoch)
 
-    def step(self, batch: Any, weight: float | None = None) -> float:
+    def schedule(self, step: int, steps: int) -> None:
+        """Set the learning rates for `step` (counted from 0) of all the `steps`."""
+        rising = math.ceil(self.settings.warmup * steps)
+        share = (
+            (step + 1) / rising if step < rising else (steps - step) / (steps - rising) if self.settings.decay else 1
+        )
+        for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * share
+
+    def step(self, batch: Any, weight: float | None = None, last: bool = True) -> float:
         """Learn from `batch` and return its summed loss, or NaN, with the weights unchanged, if that is not finite.
 
-        The loss is multiplied by `weight`, by default one over the batch's size.
+        The loss is multiplied by `weight`, by default one over the batch's size. Unless this is the `last` part of a
+        batch, its gradient is only added to those of the parts to come.
         """
         self.model.train()
-        self.optimizer.zero_grad()
-        with explain_out_of_memory("lower train.batch_size or clip.source, or raise distributed.processes"):
-            with self.hardware.autocast():
-                loss, other = self._parallel(batch)
-            ((loss + other) * (1 / len(batch.documents) if weight is None else weight)).backward()
+        if not self._midway:
+            self.optimizer.zero_grad()
+        self._midway = not last
+        with explain_out_of_memory("lower train.batch_size or clip.source, or raise train.accumulate"):
+            with nullcontext() if last else getattr(self._parallel, "no_sync", nullcontext)():
+                with self.hardware.autocast():
+                    loss, other = self._parallel(batch)
+                ((loss + other) * (1 / len(batch.documents) if weight is None else weight)).backward()
+            if not last:
+                return loss.item()
 
             learning = [parameter for parameter in self.parameters.values() if parameter.grad is not None]
             if self.settings.clip_value:

@@ -36,7 +36,8 @@ def train(
     saved = time.monotonic()
     steps = math.ceil(len(training) / settings.batch_size)
     done = len(progress.curve) * steps + progress.step
-    bar = tqdm(total=settings.epochs * steps, initial=done, unit="batch", disable=distributed.rank() > 0, mininterval=1)
+    hidden = distributed.rank() > 0 or None  # None shows it on a terminal only
+    bar = tqdm(total=settings.epochs * steps, initial=done, unit="batch", disable=hidden, mininterval=1)
 
     def run_epoch(epoch: int) -> Record | None:
         """The epoch's row of the curve, or None if its loss is not finite."""
@@ -47,6 +48,7 @@ def train(
         for indices in batches[progress.step :]:
             # With a seed for each step, dropout after a resume is that of the unbroken run.
             torch.manual_seed(int(fingerprint(seed, epoch, progress.step, distributed.rank())[:15], 16))
+            learner.schedule((epoch - 1) * steps + progress.step, settings.epochs * steps)
             loss, words = _learn(learner, training, indices)
             if not math.isfinite(loss):
                 return None
@@ -81,6 +83,8 @@ def train(
             if checkpoint:
                 save_checkpoint(checkpoint, learner, best, progress)
             bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}")
+            if bar.disable and distributed.rank() == 0:
+                note(f"epoch {epoch}/{settings.epochs}: validation loss {row['validation_loss']:.3f}")
             on_epoch(row)
     learner.model.load_state_dict(best, strict=False)
     learner.model.eval()
@@ -92,9 +96,13 @@ def _learn(learner: Learner, training: Pairs, indices: Sequence[int]) -> list[fl
     # A process left without examples must still take part, so it takes one with weight zero.
     mine = distributed.share(indices)
     counts = float(bool(mine))
-    batch = training.batch(mine or indices[:1])
-    loss = learner.step(batch, counts * distributed.size() / len(indices))
-    return distributed.add_up([counts * loss, counts * batch.target_words])
+    mine, loss, words = mine or indices[:1], 0.0, 0
+    size = math.ceil(len(mine) / learner.settings.accumulate)
+    for start in range(0, len(mine), size):
+        batch = training.batch(mine[start : start + size])
+        loss += learner.step(batch, counts * distributed.size() / len(indices), start + size >= len(mine))
+        words += batch.target_words
+    return distributed.add_up([counts * loss, counts * words])
 
 
 def _validate(learner: Learner, validation: Pairs) -> Record:

@@ -2,16 +2,30 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from copysum.settings import Settings
 
+MAX_BATCH = 65_536
+
 
 class TrainSettings(Settings):
-    optimizer: Literal["adagrad", "adam"] = "adagrad"
+    optimizer: Literal["adagrad", "adam", "adamw"] = "adagrad"
     learning_rate: PositiveFloat = 0.15
     accumulator: NonNegativeFloat = 0.1
-    batch_size: PositiveInt = 32
+    weight_decay: NonNegativeFloat = 0.01  # AdamW's
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0  # the share of all steps in which the rate rises
+    decay: bool = False  # after which it falls to zero
+    batch_size: Annotated[int, Field(gt=0, le=MAX_BATCH)] = 32
+    accumulate: PositiveInt = 1  # a batch is computed in this many parts
     sort_by_summary: bool = True
     epochs: PositiveInt = 10
     patience: PositiveInt | None = None

@@ -22,7 +22,7 @@ ARCHIVE = "model.tar.gz"
 RESERVED = {"@@PADDING@@", "@@UNKNOWN@@", "@start@", "@end@", "@COPY@"}
 OURS_ALONE = {
     "model": ["dropout", "phrase_bonus", "tagger", "coverage_loss"],
-    "train": ["average"],
+    "train": ["average", "warmup", "decay"],
     "decode": ["ban_unknown", "coverage_penalty", "select_words"],
 }
 
