@@ -9,10 +9,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from copysum.text import raw
-from copysum.text.characters import INVISIBLE
+from copysum.text.markup import INVISIBLE
 from copysum.text.readable import readable
-from copysum.text.sentences import split_tokenized
-from copysum.text.words import looks_tokenized, tokenize
+from copysum.text.words import looks_tokenized, split_tokenized, tokenize
 
 languages = st.sampled_from(["en", "de"])
 WORDS = ["Mr.", "U.S.", "z.", "B.", "3.", "Mai", "Der", "The", "cat", "Bär", "isn't", "'s", "1,000", "3.5", "a-b", "x"]

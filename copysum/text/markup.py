@@ -1,17 +1,28 @@
-"""The tokens that summarizers write and that are no words: unknown words, bracket codes and sentence tags."""
+"""What is in a text but is no word of it: invisible characters, unknown words, bracket codes and sentence tags."""
 
 import re
 import unicodedata
 
 UNKNOWN = "<unk>"
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"  # soft hyphen, zero-width space, word joiner, byte-order mark
 
 _UNKNOWN = re.compile(r"(?i:<unk>|< unk >|\[unk\]|\[ unk \]|@@unknown@@)|(?<!\S)_?UNK(?!\S)")
 _SENTENCE_TAG = re.compile(r"</?[tsqn]>", re.IGNORECASE)
 _FILLER = re.compile(r"<pad>|\[(?:pad|cls|sep|start|stop)\]|@start@|@end@", re.IGNORECASE)
 BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _BRACKET = re.compile("|".join(BRACKETS), re.IGNORECASE | re.ASCII)
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]+m")  # of a terminal
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # of a terminal
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+
+
+def normalize(text: str) -> str:
+    """Composed accents, plain spaces for no-break ones, and no control characters or terminal colours."""
+    if _CONTROL.search(text):
+        text = _CONTROL.sub("", _COLOUR_CODE.sub("", text))
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def clean(text: str) -> str:

@@ -8,8 +8,8 @@ from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 from copysum.settings import Language
-from copysum.text.characters import INVISIBLE
 from copysum.text.languages import Rules, rules_of
+from copysum.text.markup import INVISIBLE
 
 _PLAIN = {
     **dict.fromkeys(["``", "''", *"“”„‟«»"], '"'),

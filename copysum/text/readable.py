@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from copysum.settings import Language
 from copysum.text.languages import Rules, rules_of
 from copysum.text.markup import BRACKETS
-from copysum.text.sentences import split_tokenized
+from copysum.text.words import split_tokenized
 
 _QUOTES = {"``": '"', "''": '"', "`": "'"}
 _JOINS_LEFT = re.compile(r"[.,;:!?)\]}”’]+|''|n't|'(s|m|d|re|ve|ll)", re.I)
