@@ -48,7 +48,9 @@ class Summarizer:
         if clipped := [len(source) for source in words if limit and len(source) > limit]:
             which = f"{len(clipped)} of {len(words)} texts" if len(words) > 1 else f"the text's {clipped[0]} words"
             logger.warning("Clipped %s to the first %d words, as in training.", which, limit)
+        summaries = self.system.summarize(articles, range(len(articles)))
         return [
-            found.get("raw_prediction") or readable(found["prediction"].split(), source, language)
-            for found, source in zip(self.system.summarize(articles, range(len(articles))), words, strict=True)
+            found.get("raw_prediction")
+            or readable(found["prediction"].split(), source, language, raw=article["raw_document"])
+            for found, source, article in zip(summaries, words, articles, strict=True)
         ]

@@ -7,6 +7,11 @@ from importlib import import_module
 
 from copysum.settings import Language, parse
 
+# The scripts without spaces between words, as the inside of a character class: Thai, Lao, Tibetan, Burmese, Khmer,
+# Japanese and Chinese, with their punctuation.
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U000323af"
+OTHER_ENDS = "。！？｡।॥؟۔።։။។"  # the marks that end a sentence in other scripts
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -14,16 +19,22 @@ class Rules:
 
     stemmer: str = "none"  # its name in the scores' signature
     make_stemmer: Callable[[], Callable[[str], str]] = lambda: str
-    titles: frozenset[str] = frozenset()  # abbreviations that never end a sentence
+    titles: frozenset[str] = frozenset({"dr", "prof"})  # never end a sentence; one with a capital counts only so
     abbreviations: frozenset[str] = frozenset()  # the others, but for single letters and forms such as `U.S.`
+    doubtful: frozenset[str] = frozenset()  # also words, so listed as written; they count before a number
+    elisions: frozenset[str] = frozenset()  # words that join the next one with an apostrophe
     starters: frozenset[str] = frozenset()  # words that have a capital only at the start of a sentence
     always_capital: frozenset[str] = frozenset()
     capital_nouns: bool = False  # capitals then mark no names, and a vocabulary keeps them
-    inner_periods: bool = False  # ordinals have a period, and abbreviations are too many to list
+    ordinal_periods: bool = False  # as in `3. Mai`
+    unlisted_abbreviations: bool = True  # lower case after a period shows one
     spaced_marks: str = ""  # those that are written with a space before them
 
+    def is_title(self, word: str) -> bool:
+        return word in self.titles or word.lower() in self.titles
+
     def abbreviates(self, word: str) -> bool:
-        return word.lower() in self.abbreviations or word.lower() in self.titles
+        return word.lower() in self.abbreviations or self.is_title(word)
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -38,13 +49,20 @@ ENGLISH = Rules(
     ),
     abbreviations=word_set(
         "st mt ft jr sr inc corp co ltd bros dept univ ave blvd rd etc approx est fig figs eq vol pp al ph.d "
-        "jan feb apr aug sep sept oct nov dec calif fla ariz colo conn mich minn okla tenn"
+        "jan feb apr aug sep sept oct nov dec calif fla ariz colo conn mich minn okla tenn "
+        "tues thurs fri assn eqs resp b.sc m.sc"
+    ),
+    doubtful=word_set(
+        "no No NO nos Nos Mar mar Jun jun Jul jul Mon Tue Wed Thu Thur Sat Sun Art Sec Sect Ch Chap Tab Ref Refs "
+        "Para para Ext ext Tel tel Rm Apt Rte Hwy ca Ala Ark Ga Ill Ind Kan Ky La Mass Md Miss Mo Neb Nev Ore Pa Va "
+        "Vt Wash Wis"
     ),
     starters=word_set(
         "The A An He She It They We You This That These Those There But And In On At If When While However "
         "His Her Its Their Our As After For What Some So Yet"
     ),
     always_capital=word_set("i"),
+    unlisted_abbreviations=False,
 )
 GERMAN = Rules(
     stemmer="cistem",
@@ -62,18 +80,45 @@ GERMAN = Rules(
         "Seit Von Vor Zu Zum Zur Für Um Als Auch Aber Doch Und Dies Diese Dieser Dieses Dabei Danach Dann Damit Dort "
         "Daher Sein Seine Ihr Ihre Wenn Während Durch Bis Ab So Da Zudem Außerdem Heute"
     ),
+    doubtful=word_set("no No Jan Mär Mrz Jun Jul Mo Di Mi Do Fr Sa So Art Tab Anm Ziff Rn"),
     capital_nouns=True,
-    inner_periods=True,
+    ordinal_periods=True,
     spaced_marks="%",
 )
+FRENCH = Rules(
+    stemmer="snowball-fr",
+    make_stemmer=lambda: import_module("nltk.stem").SnowballStemmer("french").stem,
+    titles=word_set("M MM mme mmes mlle mlles mgr dr pr prof cf vs"),
+    abbreviations=word_set(
+        "st ste av apr bd boul etc env ex fig chap éd coll pp tél réf hab jr inc cie janv févr fév avr juil juill "
+        "oct nov déc"
+    ),
+    doubtful=word_set("no No art Art vol Vol sept Sept al"),
+    elisions=word_set("c d j l m n s t qu jusqu lorsqu puisqu quoiqu"),
+    starters=word_set(
+        "Le La Les L Un Une Des Du De D Il Ils Elle Elles On Nous Vous Je J Ce C Cet Cette Ces Cela Mais Et Or En Dans "
+        "Pour Par Sur Avec Après Avant Depuis Selon Si Quand Lorsque Alors Ainsi Puis Au Aux À Son Sa Ses Leur Leurs"
+    ),
+    spaced_marks="%:;!?",
+)
 NEUTRAL = Rules()
-LANGUAGES = {"en": ENGLISH, "de": GERMAN}
+LANGUAGES = {"en": ENGLISH, "de": GERMAN, "fr": FRENCH}
 STEMMERS = {code: rules.stemmer for code, rules in LANGUAGES.items()}
 
 
 def language(code: Language) -> Rules:
     """The record of `code`, or else that of its first part (`de` for `de-CH`), or else the neutral one."""
     return LANGUAGES.get(code) or LANGUAGES.get(_first_part(code), NEUTRAL)
+
+
+def lacks(code: Language) -> str | None:
+    """What to tell the user of a language that has no record."""
+    if language(code) is not NEUTRAL:
+        return None
+    return (
+        f"the language {code} gets neutral rules (only {', '.join(LANGUAGES)} have their own): ROUGE does not stem "
+        "its words, and an abbreviation may be taken for the end of a sentence"
+    )
 
 
 @cache

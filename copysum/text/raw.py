@@ -4,19 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
+import regex
 from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 from copysum.settings import Language
-from copysum.text.languages import Rules, rules_of
-from copysum.text.markup import INVISIBLE
+from copysum.text.languages import OTHER_ENDS, UNSPACED, Rules, rules_of
+from copysum.text.markup import INVISIBLE, PLAIN_MARKS
 
-_PLAIN = {
-    **dict.fromkeys(["``", "''", *"“”„‟«»"], '"'),
-    **dict.fromkeys("‘’‚‹›", "'"),
-    **dict.fromkeys(INVISIBLE, ""),
-    "…": "...",
-}
+_PLAIN = PLAIN_MARKS | dict.fromkeys(INVISIBLE, "")
 _FANCY = re.compile("|".join(_PLAIN))
 _WRAPPED = re.compile(r"\n(?<=[\w,]\n)(?=[a-zäöü]+\b)")
 _FINAL_PERIOD = re.compile(r"""(?<!\.)\.(?=["')\]}\s]*$)""")
@@ -26,6 +22,13 @@ _ORDINAL = re.compile(r"(?:.*[^\d.,:])?\d{1,3}|(?:\d\d?\.)\d\d?|[IVX]+")
 # A word or number between brackets and commas: nearly every piece, and NLTK takes 50 times as long to agree.
 _SIMPLE = re.compile(r"""([("]*)(\w+(?:[-/.]\w+|,\d+)*[-.]?)((?<=\w)'s)?([)"]*[,;:!?]?"?)""")
 _ALWAYS_APART = re.compile(r'(["£€¥])')
+_GUILLEMET_SPACE = re.compile(r"(?<=«)(?<![\w.,!?]«) +| +(?=»(?!\w))")
+_GLUED = re.compile(r"""[.!?](?<=\S.)(["')]?)(?=([^\W\d_a-z][^\W\d_]*)(.?))""")
+_ADDRESS = re.compile(r"[@/\\=_]|www\.|[a-z]{2}\.[a-z]")  # of the web, of a file, or of a name in a program
+_ELIDED = re.compile(r"""([("'\[-]*)([^\W\d_]+)'(?=.)""")
+_OTHER_SCRIPT = re.compile(f"[{UNSPACED}{OTHER_ENDS}،؛]")
+_CHARACTER = regex.compile(rf"{_OTHER_SCRIPT.pattern}\p{{M}}*")
+_OTHER_END = re.compile(f"[{OTHER_ENDS}]+[」』）”’)]*+(?![，、,とっ])")  # と and っ: a Japanese quotation goes on
 _LONGEST_WORD = 500  # characters: what is longer is no language, and is left in one piece
 
 
@@ -50,11 +53,12 @@ class _Punkt(PunktSentenceTokenizer):
         word, mark, following, period = match.groups()
         if mark != "." or word.endswith("."):
             return not following.islower()
-        if word.lower() in self.rules.titles and not (word.isupper() and len(word) > 1):
+        if word in self.rules.titles or (self.rules.is_title(word) and not (word.isupper() and len(word) > 1)):
             return False
         if _keeps_period(word, self.rules):
             return (following in self.rules.starters and not period) or text.endswith('"')
-        return not (word.lower() == "no" and following.isdigit())
+        goes_on = following[:1].isdigit() or (word.istitle() and following.islower())
+        return not (word in self.rules.doubtful and goes_on)
 
 
 _punkt = cache(_Punkt)
@@ -63,16 +67,40 @@ _punkt = cache(_Punkt)
 def _keeps_period(word: str, rules: Rules) -> bool:
     if rules.abbreviates(word.rpartition("-")[2]) or _INITIALS.fullmatch(word):
         return True
-    return rules.inner_periods and bool(_ORDINAL.fullmatch(word))
+    return rules.ordinal_periods and bool(_ORDINAL.fullmatch(word))
 
 
 def split_raw(text: str, language: Language) -> list[list[str]]:
     """A line break ends a sentence, unless it seems to come from wrapping: the next line starts in lower case."""
+    rules = rules_of(language)
+    if "«" in text:
+        text = _GUILLEMET_SPACE.sub("", text)
+    if _OTHER_SCRIPT.search(text):  # where no space parts the words, each character is one
+        text = _CHARACTER.sub(r" \g<0> ", _OTHER_END.sub("\\g<0>\n", text))
     text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     cased = not text.islower()
     lines = (_WRAPPED.sub(" ", text) if cased else text).splitlines()
-    return [_words(sentence) for line in lines for sentence in _sentences(line, rules_of(language), cased)]
+    return [_words(sentence, rules) for line in lines for sentence in _sentences(_unglued(line, rules), rules, cased)]
+
+
+def _unglued(line: str, rules: Rules) -> str:
+    """With the space that is lost where paragraphs were joined, as in `in 2017.The town`."""
+    quotes = counted = 0
+
+    def mend(match: re.Match[str]) -> str:
+        nonlocal quotes, counted
+        closer, word, after = match.groups()
+        piece = line[max(0, match.start() - 80) : match.start()].rpartition(" ")[2]
+        is_word = word.istitle() and (len(word) > 1 or after in (" ", "'")) and after not in ("(", "_", "@", "/")
+        if not is_word or word in ("Com", "Org", "Net") or _ADDRESS.search(piece) or piece.endswith(".."):
+            return match[0]
+        if match[0][0] == "." and _keeps_period(piece.lstrip("(\"'"), rules) and word not in rules.starters:
+            return f"{match[0]} " if rules.is_title(piece) else match[0]  # `Mr.Smith`, but `B.Sc.`
+        quotes, counted = quotes + line.count('"', counted, match.start()), match.start()
+        return f'{match[0][0]} "' if closer == '"' and quotes % 2 == 0 else f"{match[0]} "
+
+    return _GLUED.sub(mend, line)
 
 
 def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
@@ -80,8 +108,10 @@ def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
     start = 0
     for _, end in _punkt(rules).span_tokenize(line):
         following = "".join(line[end : end + 30].split()[:1])
-        # In German, lower case after a period shows an abbreviation that is not on our list.
-        lower = following[:1].islower() and following.islower() and (line[end - 1] != "." or rules.inner_periods)
+        # Lower case after a period shows an abbreviation that is not on our list.
+        lower = (
+            following[:1].islower() and following.islower() and (line[end - 1] != "." or rules.unlisted_abbreviations)
+        )
         if not (cased and lower) and not following.startswith((",", ";", ":", ")")):
             yield line[start:end].strip()
             start = end
@@ -89,7 +119,7 @@ def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
         yield rest
 
 
-def _words(sentence: str) -> list[str]:
+def _words(sentence: str, rules: Rules) -> list[str]:
     """NLTK's rules look no further than the next space, so each distinct piece goes through them just once."""
     if period := _FINAL_PERIOD.search(sentence, max(0, len(sentence) - 10)):
         before = sentence[: period.start()]
@@ -100,6 +130,8 @@ def _words(sentence: str) -> list[str]:
     for piece in sentence.split():
         if piece.isalpha() or len(piece) > _LONGEST_WORD:
             words.append(piece)
+        elif rules.elisions and (elided := _ELIDED.match(piece)) and elided[2].lower() in rules.elisions:
+            words += [*elided[1], f"{elided[2]}'", *_split_piece(piece[elided.end() :])]
         else:
             words += _split_piece(piece)
     return words

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 
 from copysum.settings import Language
-from copysum.text.languages import LANGUAGES, Rules, rules_of, word_set
+from copysum.text.languages import LANGUAGES, OTHER_ENDS, Rules, rules_of, word_set
 from copysum.text.markup import normalize
 
-_ENDS = word_set(". ! ?")
-_CLOSERS = word_set(") ] } '' ” ’ -rrb- -RRB- -rsb- -RSB-")
-_CONTINUES = word_set(", ; :")
-_LOOSE_MARK = re.compile(r" (?:[,.!?;:)]|'s|n't)(?!\S)")
+_ENDS = word_set(". ! ?") | set(OTHER_ENDS)
+_CLOSERS = word_set(") ] } '' ” ’ 」 』 ） -rrb- -RRB- -rsb- -RSB-")
+_CONTINUES = word_set(", ; : ， 、")
+_LOOSE_MARK = re.compile(r" (?:[,.!?;:)，。、]|'s|n't)(?!\S)")
 _ATTACHED_MARK = re.compile(r"""[,!?;:)"](?<=\w.)(?!\S)|[("](?<!\S.)\w|'(?<=\w')s\b|'(?<=\wn')t\b""")
+_ATTACHED_WIDE_MARK = re.compile(r"[，。、](?<=\w.)")
 _ATTACHED_PERIOD = re.compile(r"\.(?<=[^\W\d_]{2}\.)(?!\S)")
 _LAST_WORD = re.compile(r"[\w.]*$")
 
@@ -19,7 +20,7 @@ _LAST_WORD = re.compile(r"[\w.]*$")
 def tokenize(text: str, language: Language, tokenized: bool | None = None) -> str:
     """Text that is `tokenized` already keeps its words, and only gains sentence breaks. None decides by its look."""
     text = normalize(text)
-    if looks_tokenized(text) if tokenized is None else tokenized:
+    if looks_tokenized(text, language=language) if tokenized is None else tokenized:
         sentences = [sentence for line in text.splitlines() for sentence in split_tokenized(line.split(), language)]
     else:
         from copysum.text.raw import split_raw  # NLTK takes over a second to import
@@ -28,10 +29,11 @@ def tokenize(text: str, language: Language, tokenized: bool | None = None) -> st
     return "\n".join(map(" ".join, sentences))
 
 
-def looks_tokenized(text: str, default: bool = False) -> bool:
+def looks_tokenized(text: str, default: bool = False, language: Language = "en") -> bool:
     """Whether punctuation stands apart from the words nearly everywhere. `default` is for text that has none."""
-    loose = len(_LOOSE_MARK.findall(text))
-    attached = len(_ATTACHED_MARK.findall(text))
+    spaced = rules_of(language).spaced_marks
+    loose = sum(mark[1:] not in spaced for mark in _LOOSE_MARK.findall(text))
+    attached = len(_ATTACHED_MARK.findall(text)) + (0 if text.isascii() else len(_ATTACHED_WIDE_MARK.findall(text)))
     if attached * 8 > loose:
         return False
     for period in _ATTACHED_PERIOD.finditer(text):
@@ -66,10 +68,10 @@ def _period_belongs_to_word(words: Sequence[str], index: int, rules: Rules) -> b
     before = words[index - 1]
     if words[index] != "." or index + 1 == len(words):
         return False
-    if before.lower() in rules.titles:
+    if rules.is_title(before):
         return True
     short = (len(before) == 1 and before.isalpha()) or (len(before) < 3 and before.isdigit())
-    return rules.inner_periods and short and words[index + 1] not in rules.starters
+    return rules.ordinal_periods and short and words[index + 1] not in rules.starters
 
 
 def _closes(words: Sequence[str], start: int, index: int, in_quotes: bool) -> bool:
