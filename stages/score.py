@@ -10,7 +10,7 @@ from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.rouge import ROUGE
-from copysum.evaluation.scores import Example, Scores, measure_all, signature
+from copysum.evaluation.scores import Example, Scores, has_several, measure_all, signature
 from copysum.storage.files import read_json, read_jsonl, write_json
 from stages.context import run
 
@@ -18,7 +18,8 @@ from stages.context import run
 def main(evalset: Path, folder: Path, metrics: Path) -> None:
     info = Evalset.load(evalset)
     examples = tqdm(_examples(evalset, folder), f"Scoring {folder.name}", info.articles, delay=2, disable=None)
-    scores = Scores(signature(info.language, info.articles, info.key), *measure_all(examples, info.language))
+    ids, articles = measure_all(examples, info.language)
+    scores = Scores(signature(info.language, len(ids), info.key, several=has_several(articles)), ids, articles)
     scores.save(folder / "scores.json")
     means = scores.means() | {"loss": read_json(folder / "system.json").get("loss")}
     kept = {name: measure.stored_decimals for name, measure in MEASURES.items() if measure.in_metrics}
@@ -32,7 +33,9 @@ def _examples(evalset: Path, folder: Path) -> Iterator[Example]:
     for line, (article, found) in enumerate(zip_longest(read_jsonl(evalset / "articles.jsonl"), read_jsonl(path)), 1):
         if article is None or found is None or article["id"] != found["id"]:
             raise UserError(f"{path}, line {line}: not the articles of {evalset}; run `dvc repro` to predict again")
-        yield Example(article["id"], found["prediction"], article["summary"], article["document"])
+        yield Example(
+            article["id"], found["prediction"], article["summary"], article["document"], article.get("references", ())
+        )
 
 
 if __name__ == "__main__":

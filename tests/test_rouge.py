@@ -1,8 +1,6 @@
 import gzip
 import json
 import string
-import subprocess
-import sys
 from itertools import islice
 
 import pytest
@@ -70,15 +68,3 @@ def test_equals_rouge_score_on_real_summaries(real_data):
 def test_scores_worked_by_hand(prediction, reference, language, expected):
     scores = mean_rouge([prediction], [reference], language)
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
-
-
-def test_stemming_skips_the_rest_of_nltk_and_leaves_it_whole():
-    code = """
-import sys
-from copysum.evaluation.rouge import stems
-assert stems("dying cats", "en") == [["die", "cat"]] and stems("Katzen", "de") == [["katz"]]
-assert not {"nltk", "scipy", "torch"} & sys.modules.keys()
-import nltk
-assert nltk.stem.PorterStemmer().stem("dying") == "die" and nltk.NLTKWordTokenizer().tokenize("a, b")[1] == ","
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,6 +1,6 @@
 """Which articles were scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from copysum.settings import Language, parse
@@ -15,6 +15,7 @@ class Evalset:
     articles: int
     of: int
     fingerprint: str
+    also_in_train: int = field(default=0, compare=False)  # articles whose document is also one for training
 
     @classmethod
     def load(cls, folder: Path) -> "Evalset":

@@ -2,10 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
+from statistics import fmean
 
+from copysum.evaluation.support import SPLICED_BELOW, Sources, sentence_stems, stutters
+from copysum.settings import Language
 from copysum.text.markup import UNKNOWN
 
 ORDERS = (1, 2, 3, 4)
@@ -13,10 +17,21 @@ LEAD_SENTENCES = 3
 
 
 class Text:
-    def __init__(self, tokenized: str) -> None:
+    """A summary or a document, in the forms that the measures read."""
+
+    def __init__(self, tokenized: str, language: Language) -> None:
         lines = tokenized.lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
+        self.language = language
         self.sentences = [words for line in lines if (words := line.split())]
         self.words = list(chain(*self.sentences))
+
+    @cached_property
+    def stems(self) -> list[list[Hashable]]:
+        return [sentence_stems(" ".join(words), self.language) for words in self.sentences]
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.stems)
 
 
 @dataclass(frozen=True)
@@ -77,11 +92,30 @@ def opening(sentences: Sequence[Sequence[str]], length: int) -> str:
     return "\n".join(lines)
 
 
+def supports(summary: Text, document: Text) -> list[float]:
+    """The support of each sentence that has words."""
+    return [document.sources.support(words)[0] for words in summary.stems if words]
+
+
 MEASURES = {
     "rouge1": Measure("ROUGE-1", "F1 of the words shared with the reference.", tested=True, decimals=2),
     "rouge2": Measure("ROUGE-2", "F1 of the word pairs shared with the reference.", tested=True, decimals=2),
     "rougeL": Measure("ROUGE-L", "F1 of the longest subsequence shared with the reference.", tested=True, decimals=2),
     "rougeLsum": Measure("ROUGE-Lsum", "ROUGE-L, taken sentence by sentence.", tested=True, decimals=2),
+    "support": Measure(
+        "support",
+        "Percent of a sentence's word pairs that stand in one sentence of the article.",
+        lambda summary, document: fmean(supports(summary, document) or [0]),
+        needs_document=True,
+        tested=True,
+    ),
+    "entailment": Measure(
+        "entailment",
+        "An NLI model's probability, in percent, that a sentence follows from the article.",
+        needs_document=True,
+        on_references=False,
+        tested=True,
+    ),
     "length": Measure("length", "Words in a summary.", lambda summary, _: len(summary.words)),
     "copy_rate": Measure(
         "copy",
@@ -101,6 +135,17 @@ MEASURES = {
         lambda summary, document: lead_overlap(summary.words, document.sentences),
         needs_document=True,
         in_metrics=False,
+    ),
+    "splice_rate": Measure(
+        "spliced",
+        f"Percent of summaries with a sentence whose support is below {SPLICED_BELOW}.",
+        lambda summary, document: 100 * any(support < SPLICED_BELOW for support in supports(summary, document)),
+        needs_document=True,
+    ),
+    "stutter_rate": Measure(
+        "stutter",
+        "Percent of summaries that repeat a word within three words.",
+        lambda summary, _: 100 * any(map(stutters, summary.stems)),
     ),
     "repetition_rate": Measure(
         "RR-4",

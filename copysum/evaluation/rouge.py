@@ -3,9 +3,10 @@
 Each text is stemmed once, and a column of the LCS table is one integer (Hyyrö 2004).
 """
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, pairwise
+from collections.abc import Container, Hashable, Iterable, Sequence
+from itertools import chain, filterfalse, pairwise
 from statistics import fmean
 
 import regex
@@ -19,7 +20,12 @@ ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 
 Sentences = list[list[Hashable]]
 
-_WORD = regex.compile(rf"{UNKNOWN}|[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\p{{M}}]*")
+# In a script that is written without spaces, each character counts as a word, with the marks on it.
+_LETTER = r"[\p{L}\p{N}]"
+_UNSPACED = r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Bopo}\p{Yi}\p{Java}\p{Bali}\p{lb=Complex_Context}]"
+_SPACED = rf"[{_LETTER}--{_UNSPACED}]"
+_WORD = regex.compile(rf"(?V1){UNKNOWN}|{_SPACED}[{_SPACED}\p{{M}}]*|{_LETTER}\p{{M}}*")
+_ASCII_WORD = re.compile(rf"{UNKNOWN}|[a-z\d]+")  # the same, several times as fast
 
 
 def mean_rouge(predictions: Sequence[str], references: Sequence[str], language: Language) -> dict[str, float]:
@@ -31,20 +37,29 @@ def mean_rouge(predictions: Sequence[str], references: Sequence[str], language: 
 def stems(text: str, language: Language) -> Sentences:
     """The stemmed words of each line. An unknown word takes up a place, but equals nothing else."""
     stem = stemmer(language)
-    lines = map(_WORD.findall, clean(text).casefold().split("\n"))
+    lines = map((_ASCII_WORD if text.isascii() else _WORD).findall, clean(text).casefold().split("\n"))
     return [[object() if word == UNKNOWN else stem(word) for word in line] for line in lines if line]
 
 
 def rouge(prediction: Sentences, reference: Sentences) -> dict[str, Score]:
     predicted, wanted = list(chain(*prediction)), list(chain(*reference))
     counts = Counter(predicted)
+    distinct = set(map(tuple, prediction))
     sizes = len(predicted), len(wanted)
     return {
         "rouge1": _score(_shared(counts, wanted), *sizes),
         "rouge2": _score(_shared(Counter(pairwise(predicted)), pairwise(wanted)), sizes[0] - 1, sizes[1] - 1),
         "rougeL": _score(_lcs_length(wanted, predicted), *sizes),
-        "rougeLsum": _score(_shared(counts, chain(*(_union_lcs(line, prediction) for line in reference))), *sizes),
+        "rougeLsum": _score(
+            _shared(counts, chain(*(_union_lcs(line, distinct, counts) for line in reference))), *sizes
+        ),
     }
+
+
+def best_rouge(prediction: Sentences, references: Iterable[Sentences]) -> dict[str, Score]:
+    """For each kind of ROUGE, the score of the first reference with the best F1, as in rouge-score's `score_multi`."""
+    scores = [rouge(prediction, reference) for reference in references]
+    return {name: max((score[name] for score in scores), key=lambda score: score.fmeasure) for name in ROUGE}
 
 
 def _score(hits: int, predicted: int, wanted: int) -> Score:
@@ -58,11 +73,12 @@ def _shared(counts: Counter, items: Iterable[Hashable]) -> int:
     return sum(min(counts[item], others[item]) for item in counts.keys() & others.keys())
 
 
-def _positions(words: Sequence[Hashable]) -> dict[Hashable, int]:
-    """For each word, an integer with a bit set wherever it stands."""
+def _positions(words: Sequence[Hashable], among: Container[Hashable]) -> dict[Hashable, int]:
+    """For each word that is `among` the predicted ones, an integer with a bit set wherever it stands."""
     positions: dict[Hashable, int] = {}
     for index, word in enumerate(words):
-        positions[word] = positions.get(word, 0) | 1 << index
+        if word in among:
+            positions[word] = positions.get(word, 0) | 1 << index
     return positions
 
 
@@ -73,18 +89,20 @@ def _lcs_columns(matches: Iterable[int]) -> list[int]:
 
 
 def _lcs_length(reference: Sequence[Hashable], prediction: Sequence[Hashable]) -> int:
-    columns = _lcs_columns(filter(None, map(_positions(reference).get, prediction)))
+    columns = _lcs_columns(filter(None, map(_positions(reference, set(prediction)).get, prediction)))
     return (~columns[-1]).bit_count() if columns else 0
 
 
-def _union_lcs(reference: Sequence[Hashable], prediction: Sentences) -> list[Hashable]:
+def _union_lcs(
+    reference: Sequence[Hashable], prediction: Iterable[Sequence[Hashable]], among: Container[Hashable]
+) -> list[Hashable]:
     """The words of a reference sentence that lie on its LCS with any predicted sentence.
 
     Of several equally long subsequences this takes the one that rouge-score takes.
     """
-    positions = _positions(reference)
+    positions = _positions(reference, among)
     taken = 0
-    for sentence in prediction:
+    for sentence in filterfalse(positions.keys().isdisjoint, prediction):
         matches = [positions.get(word, 0) for word in sentence]
         left = (1 << len(reference)) - 1  # the rows that the walk back through the table has not passed
         for match, column in zip(reversed(matches), reversed(_lcs_columns(matches)), strict=True):

@@ -4,29 +4,49 @@ import json
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Protocol
 
 import numpy as np
 
 from copysum import __version__
+from copysum.errors import UserError
 from copysum.evaluation.measures import MEASURES, Text, opening
-from copysum.evaluation.rouge import rouge, stems
+from copysum.evaluation.rouge import best_rouge, stems
 from copysum.evaluation.uncertainty import RESAMPLES, SEED, intervals
 from copysum.settings import Language
 from copysum.storage.files import read_json, write_text
 from copysum.text.languages import rules_of
 from copysum.text.markup import clean
 
+MAX_WORDS = 10_000  # of both a prediction and its reference: ROUGE-L's work grows with the product of their lengths
+_ROWS = 1_000  # articles whose scores are held as Python's own numbers at once
+_CHUNK = 32  # examples whose sentences an NLI model gets at once
+
+
+class Judge(Protocol):
+    """An NLI model, which this module does not import because it needs torch."""
+
+    name: str
+
+    def __call__(self, texts: Sequence[tuple[Text, Text]]) -> list[float]: ...
+
 
 @dataclass(frozen=True)
 class Example:
     id: str
     prediction: str
-    reference: str
+    reference: str | None
     document: str | None = None
+    references: Sequence[str] = ()  # all of them, where there are several
+
+    @property
+    def alternatives(self) -> Sequence[str]:
+        return self.references or ([] if self.reference is None else [self.reference])
 
 
 @dataclass(frozen=True)
@@ -42,10 +62,10 @@ class Scores:
         return [name for name, measure in MEASURES.items() if measure.tested and name in self.articles]
 
     def summary(self) -> dict[str, Any]:
-        bounds = intervals(np.column_stack([self.articles[name] for name in self.tested()]))
+        known = {name: self.articles[name][~np.isnan(self.articles[name]), None] for name in self.tested()}
         return {
             **{name: None if mean is None else round(mean, 4) for name, mean in self.means().items()},
-            "intervals": dict(zip(self.tested(), np.round(bounds, 4).tolist(), strict=True)),
+            "intervals": {name: np.round(intervals(values)[0], 4).tolist() for name, values in known.items()},
             "articles": len(self.ids),
             "signature": self.signature,
         }
@@ -55,6 +75,12 @@ class Scores:
             name: np.where(np.isnan(v), np.array(None), v.round(4)).tolist() for name, v in self.articles.items()
         }
         return {"id": self.ids, **rounded}
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(self.ids), _ROWS):
+            part = {name: values[start : start + _ROWS] for name, values in self.articles.items()}
+            columns = Scores(self.signature, self.ids[start : start + _ROWS], part).columns()
+            yield from (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
     def save(self, path: Path) -> None:
         write_text(path, json.dumps({**self.summary(), "per_article": self.columns()}, ensure_ascii=False) + "\n")
@@ -74,45 +100,81 @@ def means(articles: Mapping[str, np.ndarray]) -> dict[str, float | None]:
     return result
 
 
-def signature(language: Language, articles: int, test_set: str, split: str = "newline") -> str:
-    """All that two results must share to be comparable."""
+def signature(
+    language: Language,
+    articles: int,
+    test_set: str,
+    split: str = "newline",
+    several: bool = False,
+    judge: Judge | None = None,
+) -> str:
+    """All that two results must share to be comparable. `several` is whether any article has several references."""
+    extras = ("|refs:best" if several else "") + (f"|nli:{judge.name}" if judge else "")
     return (
-        f"copysum:{__version__}|tok:unicode|case:folded|stem:{rules_of(language).stemmer}|split:{split}"
+        f"copysum:{__version__}|tok:unicode|case:folded|stem:{rules_of(language).stemmer}|split:{split}{extras}"
         f"|bootstrap:{RESAMPLES}|seed:{SEED}|n:{articles}|set:{test_set}"
     )
 
 
+def has_several(articles: Mapping[str, np.ndarray]) -> bool:
+    return bool(np.any(articles.get("reference_count", np.ones(1)) > 1))
+
+
 def measure_all(
-    examples: Iterable[Example], language: Language, tokenize: Callable[[str], str] = str
+    examples: Iterable[Example], language: Language, tokenize: Callable[[str], str] = str, judge: Judge | None = None
 ) -> tuple[list[str], dict[str, np.ndarray]]:
     """The ids, and each measure's value for each example. Those that need the article are there if any example has one.
 
     `tokenize` turns raw text into words for all measures but ROUGE, which finds its own.
     """
+
+    def read(text: str) -> Text:
+        return Text(tokenize(clean(text)), language)
+
     ids: list[str] = []
     columns: dict[str, array[float]] = defaultdict(lambda: array("d", [math.nan] * len(ids)))
-    for example in examples:
-        values = _measure(example, language, tokenize)
-        for name in columns | values:
-            columns[name].append(values.get(name, math.nan))
-        ids.append(example.id)
+    remaining = iter(examples)
+    while chunk := list(islice(remaining, _CHUNK if judge else 1)):
+        texts = [(read(example.prediction), read(example.document or "")) for example in chunk]
+        judged = judge(texts) if judge else [None]
+        for example, (summary, document), entailment in zip(chunk, texts, judged, strict=True):
+            values = _rouge(example, summary, document, f"record {len(ids) + 1}")
+            values |= _measure(summary, list(map(read, example.alternatives)), document, example.document is not None)
+            if entailment is not None and example.document is not None:
+                values["entailment"] = entailment
+            for name in columns | values:
+                columns[name].append(values.get(name, math.nan))
+            ids.append(example.id)
     return ids, {name: np.array(values) for name, values in columns.items()}
 
 
-def _measure(example: Example, language: Language, tokenize: Callable[[str], str]) -> dict[str, float]:
-    wanted = stems(example.reference, language)
-    values = {}
-    for name, found in rouge(stems(example.prediction, language), wanted).items():
+def _rouge(example: Example, summary: Text, document: Text, place: str) -> dict[str, float]:
+    if not example.alternatives:
+        return {}
+    predicted, *wanted = (stems(text, summary.language) for text in (example.prediction, *example.alternatives))
+    ours, *theirs = (sum(map(len, sentences)) for sentences in (predicted, *wanted))
+    if ours * max(theirs) > MAX_WORDS**2:
+        raise UserError(
+            f"{f'id {example.id!r}' if example.id else place}: a prediction of {ours:,} words and a reference of "
+            f"{max(theirs):,} are too long for ROUGE, which takes up to {MAX_WORDS:,} by {MAX_WORDS:,}. "
+            "Does the record hold many summaries, or documents?"
+        )
+    values: dict[str, float] = {"reference_count": len(wanted)}
+    for name, found in best_rouge(predicted, wanted).items():
         values[name] = 100 * found.fmeasure
         values[f"{name}_precision"], values[f"{name}_recall"] = 100 * found.precision, 100 * found.recall
-    texts = example.prediction, example.reference, example.document or ""
-    summary, reference, document = (Text(tokenize(clean(text))) for text in texts)
-    for name, measure in MEASURES.items():
-        if measure.of and (example.document is not None or not measure.needs_document):
-            values[name] = measure.of(summary, document)
-            if measure.on_references:
-                values[f"reference_{name}"] = measure.of(reference, document)
     if example.document is not None:
-        control = rouge(stems(opening(document.sentences, len(summary.words)), language), wanted)
+        control = best_rouge(stems(opening(document.sentences, len(summary.words)), summary.language), wanted)
         values |= {f"opening_{name}": 100 * found.fmeasure for name, found in control.items()}
+    return values
+
+
+def _measure(summary: Text, references: Sequence[Text], document: Text, has_document: bool) -> dict[str, float]:
+    values = {}
+    for name, measure in MEASURES.items():
+        if measure.of and (has_document or not measure.needs_document):
+            values[name] = measure.of(summary, document)
+            if measure.on_references and references:
+                found = (measure.of(reference, document) for reference in references)
+                values[f"reference_{name}"] = fmean(list(filterfalse(math.isnan, found)) or [math.nan])
     return values
