@@ -1,14 +1,18 @@
 """Which device computes, and at what precision."""
 
 import ctypes
+import os
+import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
-from copysum.errors import UserError
+from copysum.errors import UserError, note
 from copysum.settings import Precision
 
 
@@ -19,8 +23,8 @@ class Hardware:
 
     @classmethod
     def choose(cls, precision: Precision = "auto") -> "Hardware":
-        """CUDA where there is one (`CUDA_VISIBLE_DEVICES` picks or hides it), and bf16 where it is native."""
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        """CUDA where there is a usable GPU (`CUDA_VISIBLE_DEVICES` picks or hides it), and bf16 where it is native."""
+        device = torch.device("cuda" if can_use_cuda() else "cpu")
         _keep_freed_memory()
         return cls(device, _has_bf16(device) if precision == "auto" else precision == "bf16")
 
@@ -31,12 +35,48 @@ class Hardware:
 CPU = Hardware(torch.device("cpu"), bf16=False)
 
 
+@cache
+def can_use_cuda() -> bool:
+    """Whether there is a GPU that this build of torch has kernels for. If it has none, says so once.
+
+    Under torchrun this is asked of all the GPUs of the machine's processes, so that those come to one answer.
+    """
+    if not torch.cuda.is_available():
+        return False
+    targets = torch.cuda.get_arch_list()
+    if torch.version.hip or not targets:
+        return True
+    for index in range(min(int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count())):
+        with warnings.catch_warnings(action="ignore"):  # torch says the same in a dozen lines, and goes on to fail
+            major, minor = torch.cuda.get_device_capability(index)
+        if not any(_runs_on(target, major, minor) for target in targets):
+            if os.environ.get("LOCAL_RANK", "0") == "0":
+                note(
+                    f"Using the CPU: {torch.cuda.get_device_name(index)} has compute capability {major}.{minor}, and "
+                    f"torch {torch.__version__} is built for {', '.join(targets)}. Install a build that supports it, "
+                    "or pick another GPU with CUDA_VISIBLE_DEVICES."
+                )
+            return False
+    return True
+
+
 @contextmanager
 def explain_out_of_memory(remedy: str) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError:
         raise UserError(f"the GPU ran out of memory: {remedy}") from None
+
+
+def _runs_on(target: str, major: int, minor: int) -> bool:
+    """Machine code (sm_80) runs on later GPUs of its generation, PTX (compute_80) on all, and sm_90a on 9.0 alone."""
+    parts = re.fullmatch(r"(sm|compute)_(\d+)(\d)([a-z]?)", target)
+    if parts is None:
+        return True  # a name that we do not know is no reason to give up the GPU
+    built = int(parts[2]), int(parts[3])
+    if parts[4] == "a":
+        return built == (major, minor)
+    return built <= (major, minor) and (built[0] == major or (parts[1] == "compute" and not parts[4]))
 
 
 def _has_bf16(device: torch.device) -> bool:

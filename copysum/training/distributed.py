@@ -11,6 +11,7 @@ import torch
 from torch import distributed, nn
 
 from copysum.errors import UserError
+from copysum.compute.hardware import can_use_cuda
 from copysum.training.settings import DistributedSettings
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ def needs_launch(settings: DistributedSettings) -> bool:
 
 def launch(settings: DistributedSettings, module: str, arguments: Sequence[str]) -> None:
     """Run `python -m module arguments` on each of this machine's processes."""
-    if 0 < (gpus := torch.cuda.device_count()) < settings.processes:
+    if 0 < (gpus := torch.cuda.device_count()) < settings.processes and can_use_cuda():
         raise UserError(f"distributed.processes is {settings.processes}, but this machine shows {gpus} GPU(s)")
     meeting = ["--standalone", "--local-addr=127.0.0.1"]
     if settings.machines > 1:
@@ -41,9 +42,9 @@ def team() -> Iterator[None]:
     if not distributed.is_torchelastic_launched():
         yield
         return
-    if torch.cuda.is_available():
+    if can_use_cuda():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if can_use_cuda() else "gloo")
     try:
         yield
     finally:

@@ -1,0 +1,101 @@
+"""What can be told of the GPU path without a GPU. tests/test_cuda.py needs one."""
+
+import warnings
+from unittest.mock import Mock
+
+import pytest
+import torch
+
+from copysum.compute.hardware import Hardware, can_use_cuda
+from copysum.errors import UserError
+from copysum.training import distributed
+from copysum.training.settings import DistributedSettings
+
+BUILD = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
+V100, H100 = (7, 0), (9, 0)
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    """A function that makes torch show GPUs of the given compute capabilities."""
+
+    def show(*capabilities, build=BUILD):
+        def capability(index):
+            warnings.warn("torch's own long warning", stacklevel=1)
+            return capabilities[index]
+
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+        monkeypatch.setattr(torch.cuda, "get_arch_list", build.split)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", capability)
+        monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: f"Card {index}")
+        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: capabilities[0] >= (8, 0))
+
+    can_use_cuda.cache_clear()
+    yield show
+    can_use_cuda.cache_clear()
+
+
+@pytest.fixture
+def torchrun(monkeypatch):
+    """Stands in for the call that starts torchrun."""
+    run = Mock(return_value=Mock(returncode=0))
+    monkeypatch.setattr(distributed.subprocess, "run", run)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("capability", "build", "device"),
+    [
+        ((6, 1), BUILD, "cpu"),
+        (V100, BUILD, "cpu"),
+        ((7, 5), BUILD, "cuda"),
+        ((8, 9), BUILD, "cuda"),
+        ((13, 0), BUILD, "cuda"),
+        ((6, 1), "sm_50 sm_60 sm_70", "cuda"),
+        ((12, 0), "sm_80 sm_90", "cpu"),
+        (H100, "sm_90a", "cuda"),
+        ((10, 3), "sm_100a compute_90a", "cpu"),
+        (H100, "gfx90a", "cuda"),
+    ],
+)
+def test_a_gpu_is_taken_only_if_torch_has_kernels_for_it(gpus, capability, build, device):
+    gpus(capability, build=build)
+    assert Hardware.choose().device.type == device
+
+
+def test_an_unsupported_gpu_is_explained_once_in_one_line(gpus, capsys, recwarn):
+    gpus(V100)
+    Hardware.choose(), Hardware.choose()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Using the CPU: Card 0 has compute capability 7.0")
+    assert "sm_75" in line
+    assert not recwarn
+
+
+def test_an_old_gpu_that_is_not_in_use_does_no_harm(gpus):
+    gpus(H100, V100)
+    assert Hardware.choose().device.type == "cuda"
+
+
+@pytest.mark.parametrize("rank", ["0", "1"])
+@pytest.mark.parametrize(("second", "backend"), [(V100, "gloo"), (H100, "cpu:gloo,cuda:nccl")])
+def test_all_processes_take_the_cpu_if_one_must(gpus, monkeypatch, rank, second, backend):
+    gpus(H100, second)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", rank)
+    monkeypatch.setattr(distributed, "distributed", group := Mock())
+    monkeypatch.setattr(torch.cuda, "set_device", set_device := Mock())
+    with distributed.team():
+        assert (Hardware.choose().device.type == "cuda") == set_device.called == (second == H100)
+    group.init_process_group.assert_called_once_with(backend)
+
+
+def test_only_usable_gpus_limit_the_processes(gpus, torchrun):
+    gpus(V100)
+    distributed.launch(DistributedSettings(processes=2), "worker", [])
+    assert torchrun.called
+    can_use_cuda.cache_clear()
+    gpus(H100)
+    with pytest.raises(UserError, match="shows 1 GPU"):
+        distributed.launch(DistributedSettings(processes=2), "worker", [])
