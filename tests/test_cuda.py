@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from copysum.compute.hardware import Hardware
+from copysum.systems.copynet.encoders import BiLSTM
 from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import END
@@ -50,3 +51,18 @@ def test_search_does_not_wait_for_the_host_at_every_step():
         finally:
             torch.cuda.set_sync_debug_mode("default")
     assert 0 < len(waits) < 50
+
+
+def test_fp32_is_not_rounded_to_tf32():
+    torch.manual_seed(0)
+    encoder, words, mask = BiLSTM(128, 512), torch.randn(32, 50, 128), torch.ones(32, 50, dtype=torch.bool)
+    exact = encoder.double()(words.double(), mask)[0]
+
+    def error(precision):
+        device = Hardware.choose(precision).device
+        found = encoder.float().to(device)(words.to(device), mask.to(device))[0]
+        return ((found.cpu() - exact).norm() / exact.norm()).item()
+
+    assert error("fp32") < 2e-5
+    if torch.cuda.get_device_capability() >= (8, 0):  # older GPUs have no TF32
+        assert error("bf16") > 1e-4

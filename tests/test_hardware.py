@@ -31,6 +31,7 @@ def gpus(monkeypatch):
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: f"Card {index}")
         monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: capabilities[0] >= (8, 0))
 
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
     can_use_cuda.cache_clear()
     yield show
     can_use_cuda.cache_clear()
@@ -99,3 +100,9 @@ def test_only_usable_gpus_limit_the_processes(gpus, torchrun):
     gpus(H100)
     with pytest.raises(UserError, match="shows 1 GPU"):
         distributed.launch(DistributedSettings(processes=2), "worker", [])
+
+
+@pytest.mark.parametrize(("precision", "mixed"), [("fp32", False), ("bf16", True), ("auto", True)])
+def test_cudnn_may_round_to_tf32_only_in_mixed_precision(gpus, precision, mixed):
+    gpus(H100)
+    assert Hardware.choose(precision).bf16 == torch.backends.cudnn.allow_tf32 == mixed

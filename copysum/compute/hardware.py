@@ -26,7 +26,11 @@ class Hardware:
         """CUDA where there is a usable GPU (`CUDA_VISIBLE_DEVICES` picks or hides it), and bf16 where it is native."""
         device = torch.device("cuda" if can_use_cuda() else "cpu")
         _keep_freed_memory()
-        return cls(device, _has_bf16(device) if precision == "auto" else precision == "bf16")
+        bf16 = _has_bf16(device) if precision == "auto" else precision == "bf16"
+        if device.type == "cuda":
+            # Left alone, cuDNN's LSTMs and convolutions round their fp32 operands to TF32's 10 bits.
+            torch.backends.cudnn.allow_tf32 = bf16
+        return cls(device, bf16)
 
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
