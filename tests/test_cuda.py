@@ -66,3 +66,13 @@ def test_fp32_is_not_rounded_to_tf32():
     assert error("fp32") < 2e-5
     if torch.cuda.get_device_capability() >= (8, 0):  # older GPUs have no TF32
         assert error("bf16") > 1e-4
+
+
+def test_the_decoders_state_stays_in_fp32_under_mixed_precision():
+    model, states = toy_model().cuda(), []
+    model.network.cell.register_forward_hook(lambda cell, inputs, state: states.extend(state))
+    with Hardware.choose("bf16").autocast():
+        model(RAGGED)
+        beam_search(model.network, model.sources(RAGGED), DecodeSettings(max_length=3))
+    assert {state.dtype for state in states} == {torch.float32}
+    assert not any(torch.equal(state, state.bfloat16().float()) for state in states)

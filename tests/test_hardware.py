@@ -10,6 +10,7 @@ from copysum.compute.hardware import Hardware, can_use_cuda
 from copysum.errors import UserError
 from copysum.training import distributed
 from copysum.training.settings import DistributedSettings
+from tests.toys import batch_of, toy_model
 
 BUILD = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
 V100, H100 = (7, 0), (9, 0)
@@ -106,3 +107,15 @@ def test_only_usable_gpus_limit_the_processes(gpus, torchrun):
 def test_cudnn_may_round_to_tf32_only_in_mixed_precision(gpus, precision, mixed):
     gpus(H100)
     assert Hardware.choose(precision).bf16 == torch.backends.cudnn.allow_tf32 == mixed
+
+
+def test_the_decoders_cell_is_left_out_of_cudas_mixed_precision():
+    model, mixed = toy_model(), []
+    model.network.cell.register_forward_hook(lambda *_: mixed.append(torch.is_autocast_enabled("cuda")))
+    torch.set_autocast_enabled("cuda", True)  # torch.autocast would refuse without a GPU
+    try:
+        model(batch_of("a b -> b"))
+        assert torch.is_autocast_enabled("cuda")
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert mixed == [False, False]

@@ -213,5 +213,11 @@ class CopyNet(nn.Module):
         self, word: Tensor, attentive_read: Tensor, selective_read: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor]:
         inputs = self.input_projection(torch.cat([word, attentive_read, selective_read], -1))
-        new_hidden, new_cell = self.cell(inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        inputs, state = inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1))
+        if torch.is_autocast_enabled("cuda"):
+            # Unlike the CPU's, CUDA's mixed precision would round the cell's state to bf16 at every step.
+            with torch.autocast("cuda", enabled=False):
+                new_hidden, new_cell = self.cell(inputs.float(), state)
+        else:
+            new_hidden, new_cell = self.cell(inputs, state)
         return new_hidden.view_as(hidden).float(), new_cell.view_as(cell).float()
