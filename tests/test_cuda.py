@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from copysum.compute.hardware import Hardware
+from copysum.errors import UserError
 from copysum.systems.copynet.encoders import BiLSTM
 from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings
@@ -76,3 +77,10 @@ def test_the_decoders_state_stays_in_fp32_under_mixed_precision():
         beam_search(model.network, model.sources(RAGGED), DecodeSettings(max_length=3))
     assert {state.dtype for state in states} == {torch.float32}
     assert not any(torch.equal(state, state.bfloat16().float()) for state in states)
+
+
+def test_running_out_of_gpu_memory_names_the_remedy(monkeypatch):
+    model = toy_model().cuda()
+    monkeypatch.setattr(model, "forward", lambda batch: torch.empty(2**40, device="cuda"))
+    with pytest.raises(UserError, match=r"the GPU ran out of memory: lower train\.batch_size"):
+        fit(model, hardware=Hardware.choose())

@@ -119,3 +119,16 @@ def test_the_decoders_cell_is_left_out_of_cudas_mixed_precision():
     finally:
         torch.set_autocast_enabled("cuda", False)
     assert mixed == [False, False]
+
+
+@pytest.mark.parametrize("allocate", [bytearray, lambda size: torch.empty(size, dtype=torch.uint8)])
+def test_running_out_of_main_memory_names_the_remedy(monkeypatch, allocate):
+    model = toy_model()
+    monkeypatch.setattr(model, "forward", lambda batch: allocate(2**60))
+    with pytest.raises(UserError, match=r"^the machine ran out of memory: lower train\.batch_size.*$"):
+        fit(model)
+
+
+def test_other_errors_are_not_taken_for_a_lack_of_memory():
+    with pytest.raises(RuntimeError, match="size"), explain_out_of_memory("lower it"):
+        torch.ones(2) + torch.ones(3)

@@ -70,6 +70,11 @@ def explain_out_of_memory(remedy: str) -> Iterator[None]:
         yield
     except torch.OutOfMemoryError:
         raise UserError(f"the GPU ran out of memory: {remedy}") from None
+    except (MemoryError, RuntimeError) as error:
+        # torch's allocator for the CPU has no exception of its own.
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            raise UserError(f"the machine ran out of memory: {remedy}") from None
+        raise
 
 
 def _runs_on(target: str, major: int, minor: int) -> bool:
