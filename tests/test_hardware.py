@@ -5,11 +5,13 @@ from unittest.mock import Mock
 
 import pytest
 import torch
+from torch.distributed.run import config_from_args, parse_args
 
-from copysum.compute.hardware import Hardware, can_use_cuda
+from copysum.compute.hardware import Hardware, can_use_cuda, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.training import distributed
 from copysum.training.settings import DistributedSettings
+from tests.test_training import fit
 from tests.toys import batch_of, toy_model
 
 BUILD = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
@@ -132,3 +134,11 @@ def test_running_out_of_main_memory_names_the_remedy(monkeypatch, allocate):
 def test_other_errors_are_not_taken_for_a_lack_of_memory():
     with pytest.raises(RuntimeError, match="size"), explain_out_of_memory("lower it"):
         torch.ones(2) + torch.ones(3)
+
+
+def test_machines_wait_a_day_for_one_that_is_still_embedding(torchrun, monkeypatch, capsys):
+    monkeypatch.setenv("NODE_RANK", "1")
+    distributed.launch(DistributedSettings(machines=2, address="127.0.0.1:29500"), "worker", [])
+    config, _, _ = config_from_args(parse_args(torchrun.call_args.args[0][3:]))
+    assert (config.rdzv_backend, int(config.rdzv_configs["timeout"])) == ("static", 24 * 3600)
+    assert "Waiting up to 24 hours for all 2 machines to meet at 127.0.0.1:29500" in capsys.readouterr().err

@@ -10,11 +10,14 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from copysum.errors import UserError
 from copysum.compute.hardware import can_use_cuda
+from copysum.errors import UserError, note
 from copysum.training.settings import DistributedSettings
 
 T = TypeVar("T")
+
+# Each machine runs the stages before training on its own, and embedding can take hours. torchrun would wait 900 s.
+MEETING_HOURS = 24
 
 
 def needs_launch(settings: DistributedSettings) -> bool:
@@ -30,7 +33,8 @@ def launch(settings: DistributedSettings, module: str, arguments: Sequence[str])
         if not os.environ.get("NODE_RANK", "").isdigit():
             raise UserError("on several machines, set NODE_RANK to 0 on the first one, 1 on the next, and so on")
         meeting = [f"--nnodes={settings.machines}", f"--node-rank={os.environ['NODE_RANK']}"]
-        meeting.append(f"--rdzv-endpoint={settings.address}")
+        meeting += [f"--rdzv-endpoint={settings.address}", f"--rdzv-conf=timeout={MEETING_HOURS * 3600}"]
+        note(f"Waiting up to {MEETING_HOURS} hours for all {settings.machines} machines to meet at {settings.address}")
     torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={settings.processes}", *meeting]
     if subprocess.run([*torchrun, "-m", module, *arguments]).returncode:
         raise UserError("a training process failed; its message is above")
