@@ -60,6 +60,19 @@ corpora:
         - hub: datasets/abisee/cnn_dailymail
           revision: 96df5e686bee6baa90b8bee7c28b81fa3fa6223d
           file: 3.0.0/test-00000-of-00001.parquet
+  scitldr:                     # Cachola et al. 2020, SciTLDR-A: papers' abstracts with one-sentence summaries
+    language: en
+    files:
+      train:
+        - url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/train.jsonl
+          sha256: b222771d387be585cfdf5ae957b36757138415a352e0a3e3b23f73f87c3b1119
+      validation:
+        - url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/dev.jsonl
+          sha256: 3191fa98ccc09521332b7a1cd63b1930be4e8df125a235ccd31e40329709525e
+      test:
+        - url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/test.jsonl
+          sha256: fb42dd6cd4f4a1928ae8a01a189456fbfe994a07e938bd49f68653933f6503c9
+    lists: alternatives        # `target` holds several people's summaries
   swisstext:
     language: de
     files:
@@ -69,17 +82,24 @@ corpora:
   dewiki:
     language: de
     files:
-      all:
-        - url: https://dumps.wikimedia.org/dewiki/latest/dewiki-latest-pages-articles.xml.bz2
+      all:                     # the dump's first parts; one is fetched only while `limit` is not reached
+        - url: https://dumps.wikimedia.org/dewiki/latest/dewiki-latest-pages-articles1.xml-p1p297012.bz2
+        - url: https://dumps.wikimedia.org/dewiki/latest/dewiki-latest-pages-articles2.xml-p297013p1262093.bz2
     limit: 100000              # as many pairs as SwissText has
   local:                       # a corpus without `files` reads `local.corpus`
     language: en
     columns: {document: null, summary: null, id: null}   # null recognises the usual names
     split: {validation: 0.1, test: 0.1, seed: 1}         # for a corpus that comes without splits
+    split_files: {train: null, validation: null, test: null}   # null goes by the files' names
+    lists: null                # what a list of summaries holds: sentences or alternatives
+    encoding: null             # for text that is not UTF-8, UTF-16 or Windows-1252
   local_de:
     language: de
     columns: {document: null, summary: null, id: null}
     split: {validation: 0.1, test: 0.1, seed: 1}
+    split_files: {train: null, validation: null, test: null}
+    lists: null
+    encoding: null
 
 datasets:                      # nested subsets: pairs to train on, and to pick the best epoch by
   micro: {train: 300, validation: 100}

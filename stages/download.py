@@ -9,7 +9,7 @@ from stages.context import local, param, run, section, shared
 
 def main(out: Path) -> None:
     settings = section(CorpusSettings, "corpora.{corpus}")
-    build_corpus(param("corpus"), settings, local("corpus"), shared("downloads"), out)
+    build_corpus(param("corpus"), settings, local("corpus"), shared("downloads"), out, watched=True)
 
 
 if __name__ == "__main__":

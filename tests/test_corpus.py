@@ -139,3 +139,28 @@ def test_the_evalset_is_a_fixed_sample(tmp_path):
     assert info(split="test", size=5) == sample
     assert info(split="test")["fingerprint"] != sample["fingerprint"]
     assert (info()["split"], info()["articles"]) == ("validation", 1)
+
+
+def test_raw_texts_and_references_reach_the_subsets_and_the_evalset(tmp_path):
+    records = pairs(range(3), "AT&T's no. {}  shut.", ["It's shut.", "AT&T shut."])
+    records[0]["summary"] = ["Only one."]
+    build(tmp_path, {split: [record] for split, record in zip(SPLITS, records, strict=True)}, lists="alternatives")
+    write_subset("all", DatasetSettings(train=1, validation=1), "head", tmp_path / "tokenized", tmp_path / "subset")
+    write_evalset(EvaluateSettings(size="all"), tmp_path / "tokenized", tmp_path / "evalset")
+    (train,), (scored,) = read_jsonl(tmp_path / "subset/train.jsonl"), read_jsonl(tmp_path / "evalset/articles.jsonl")
+    assert (train["summary"], train["raw_summary"], "references" in train) == ("Only one .", "Only one.", False)
+    assert (scored["raw_document"], scored["raw_summary"]) == ("AT&T's no. 1  shut.", "It's shut.")
+    assert scored["references"] == [scored["summary"], tokenize("AT&T shut.", "en")]
+    assert scored["summary"] == "It 's shut ."
+    assert list(read_jsonl(tmp_path / "subset/validation.jsonl")) == [scored]
+
+
+def test_the_evalset_counts_its_articles_that_also_stand_in_train(tmp_path):
+    again = pairs([1], "TEXT {} isn't it? It is!")
+    build(tmp_path, {"train": pairs([0, 1, 2]), "dev": [*pairs([2, 3]), *again], "test": pairs([4])})
+    for split, size, expected in [("validation", "all", 2), ("validation", 1, None), ("test", "all", 0)]:
+        write_evalset(EvaluateSettings(split=split, size=size), tmp_path / "tokenized", tmp_path / "evalset")
+        repeated = sum(
+            record["id"] in ("1#2", "2#2", "1", "2") for record in read_jsonl(tmp_path / "evalset/articles.jsonl")
+        )
+        assert read_json(tmp_path / "evalset/info.json")["also_in_train"] == (repeated if size == 1 else expected)

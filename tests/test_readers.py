@@ -214,7 +214,7 @@ BROKEN = [
     ("a.parquet", as_parquet()[:-9], "damaged or cut off .Parquet"),
     ("a.zip", as_zip({"a.src": "x\ny\n", "a.tgt": "x\n"}), "a.src, line 2: .*a.tgt ends before this line"),
     ("a.zip", as_zip({"a.csv": as_csv(), "a.jsonl": as_jsonl()}), "one file saved twice"),
-    ("a.zip", as_zip({"all.csv": as_csv(), "test.csv": as_csv()}), "no file as train"),
+    ("a.zip", as_zip({"all.csv": as_csv(), "test.csv": as_csv()}), "no training file was found"),
     ("a.src", "x\n", "needs one source and one target"),
     ("a.xls", "x", "Save it as xlsx"),
     ("a.pkl", "x", "no corpus in a known format"),

@@ -1,7 +1,6 @@
 """`copysum convert` and `copysum import-allennlp`."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -10,19 +9,29 @@ import typer
 from copysum.errors import note
 from copysum.settings import Language, parse
 
+DocumentOption = Annotated[str | None, typer.Option(help="The column that holds the documents.")]
+IdOption = Annotated[str | None, typer.Option("--id", help="The column that holds the ids.")]
+SplitOption = Annotated[str | None, typer.Option(metavar="NAME", help="This split's file, or a pattern with *.")]
+ListsOption = Annotated[
+    str | None, typer.Option(metavar="sentences|alternatives", help="What a list of summaries holds.")
+]
 EncodingOption = Annotated[str | None, typer.Option(help="Of text that is not UTF-8, UTF-16 or Windows-1252.")]
 
 
 def convert(
     path: Annotated[Path, typer.Argument(help="A corpus: a file, a folder or an archive.")],
-    document: Annotated[str | None, typer.Option(help="The column that holds the documents.")] = None,
+    document: DocumentOption = None,
     summary: Annotated[str | None, typer.Option(help="The column that holds the summaries.")] = None,
-    id_column: Annotated[str | None, typer.Option("--id", help="The column that holds the ids.")] = None,
+    id_column: IdOption = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many pairs of each split.")] = None,
     repair: Annotated[bool, typer.Option("--repair", help="Mend text that went through the wrong encoding.")] = False,
     encoding: EncodingOption = None,
+    lists: ListsOption = None,
+    train: SplitOption = None,
+    validation: SplitOption = None,
+    test: SplitOption = None,
 ) -> None:
-    """Print a corpus as the pipeline would read it: JSON Lines with id, document and summary.
+    """Print a corpus as the pipeline would read it: JSON Lines with id, document, summary and any references.
 
     Counts, and what was left out, go to standard error.
 
@@ -34,18 +43,23 @@ def convert(
     """
     from tqdm import tqdm
 
-    from copysum.corpus.reading import Tally, read_corpus
+    from copysum.corpus.reading import Tally, read_path
     from copysum.corpus.settings import Columns, CorpusSettings
-    from copysum.corpus.sources import find_sources
     from copysum.storage.files import json_line
 
     columns = Columns(document=document, summary=summary, id=id_column)
-    given = {"columns": columns, "limit": limit, "repair": repair, "encoding": encoding}
+    given: dict[str, object] = {
+        "columns": columns,
+        "limit": limit,
+        "repair": repair,
+        "encoding": encoding,
+        "lists": lists,
+    }
+    given["split_files"] = {"train": train, "validation": validation, "test": test}
     settings, tally = parse(CorpusSettings, given, "convert"), Tally()
-    with tempfile.TemporaryDirectory() as scratch:
-        records = read_corpus(find_sources(path, Path(scratch)), settings, tally)
-        for _, record in tqdm(records, "read", unit=" pairs", delay=2, disable=sys.stdout.isatty() or None):
-            sys.stdout.buffer.write(json_line(record).encode())  # UTF-8 whatever the terminal's encoding
+    records = read_path(path, settings, tally)
+    for _, record in tqdm(records, "read", unit=" pairs", delay=2, disable=sys.stdout.isatty() or None):
+        sys.stdout.buffer.write(json_line(record).encode())  # UTF-8 whatever the terminal's encoding
     sys.stdout.flush()
     for line in tally.lines():
         note(line)

@@ -1,60 +1,141 @@
 """`copysum summarize`."""
 
+import csv
+import io
+import logging
+import re
 import sys
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from copysum.cli.convert import EncodingOption
-from copysum.errors import UserError
-from copysum.storage.files import json_line
+from copysum.cli.convert import DocumentOption, EncodingOption, IdOption
+from copysum.errors import UserError, note
+from copysum.settings import parse
+from copysum.storage.files import Record, json_line
 
 RECORDS_AT_A_TIME = 256
+_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@＋－＝＠]|[\t\r])")  # a signed number is none
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
 
 
 def summarize(
     model: Annotated[Path, typer.Argument(help="A model folder, such as models/mini-bilstm-plain-1.")],
-    file: Annotated[Path | None, typer.Argument(help="The text. Standard input by default.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="A text, a table or a folder. Standard input by default.")] = None,
     jsonl: Annotated[
         bool, typer.Option("--jsonl", help="Read records with `document`; write them with `prediction` added.")
     ] = False,
+    more: Annotated[list[Path] | None, typer.Argument(help="Further files and folders.", show_default=False)] = None,
+    document: DocumentOption = None,
+    id_column: IdOption = None,
+    output: Annotated[Format | None, typer.Option("--format", help="How rows are written.")] = None,
     encoding: EncodingOption = None,
 ) -> None:
     """Summarize raw text with a trained model.
 
+    One text gives its summary. A table, a folder or several files give JSON Lines with `id` and `prediction`.
+    A row that cannot be read is named and left out, and the exit status is then 1.
+
     \b
     Examples:
       copysum summarize models/mini-bilstm-plain-1 article.txt
+      copysum summarize models/mini-bilstm-plain-1 reports.xlsx --document Body --format csv > summaries.csv
       copysum convert articles.csv | copysum summarize models/mini-bilstm-plain-1 --jsonl
     """
-    from tqdm import tqdm
-
-    from copysum.corpus.encodings import decode_pieces
-    from copysum.corpus.records import json_values
+    from copysum.corpus.settings import CorpusSettings, DocumentColumns
     from copysum.corpus.sources import Source
+    from copysum.corpus.texts import is_one_text, read_documents, read_records, read_text
 
     if not model.is_dir():
         raise UserError(f"{model} is not a folder")
-    source = Source.at(file or Path("-"), encoding)
-    records = []
-    for where, record in json_values(source) if jsonl else ():
-        if not isinstance(record, dict) or not isinstance(record.get("document"), str):
-            raise UserError(f"{where}: expected a record with text under `document`")
-        records.append(record)
-    if not jsonl:
-        with source.open() as opened:
-            text = "".join(decode_pieces(opened, source.name, encoding))
-    if not (records if jsonl else text.strip()):
-        raise UserError(f"{source.name} holds no text")
+    given = {"columns": DocumentColumns(document=document, id=id_column), "encoding": encoding}
+    settings, paths, faults = parse(CorpusSettings, given, "summarize"), [file or Path("-"), *(more or ())], 0
+    if not (jsonl or more or document or id_column or output) and is_one_text(paths[0]):
+        text = read_text(Source.at(paths[0], encoding))
+        print(_load(model).summarize(text))
+        return
 
+    def on_fault(error: UserError) -> None:
+        nonlocal faults
+        faults += 1
+        note(f"error: {error}")
+
+    key = document if jsonl and document else "document"
+    if jsonl:
+        records = chain.from_iterable(read_records(Source.at(path, encoding, on_fault), key) for path in paths)
+    else:
+        records = chain(read_documents(paths, settings, on_fault))
+    done = 0
+    for done, (record, summary) in enumerate(_summarized(model, records, key), 1):
+        name = record.get(id_column or "id", "") if jsonl else record["id"]
+        if output == Format.csv:
+            line = (_csv_line(["id", "prediction"]) if done == 1 else "") + _csv_line([str(name), summary])
+        else:
+            line = json_line((record if jsonl else {"id": name}) | {"prediction": summary})
+        sys.stdout.buffer.write(line.encode("utf-8", "backslashreplace"))  # UTF-8 whatever the terminal's encoding
+        sys.stdout.buffer.flush()
+    if faults:
+        sys.exit(f"Summaries written: {done:,}. Left out, as named above: {faults:,}" if done else 1)
+    if not done:
+        raise UserError(f"{Source.at(paths[0]).name} holds no text")
+
+
+def _load(model: Path) -> Any:
     from copysum.summarizer import Summarizer
 
-    summarizer = Summarizer.load(model)
-    if not jsonl:
-        print(summarizer.summarize(text))
-    waiting = iter(tqdm(records, unit="article", delay=2, disable=None))
-    while chunk := list(islice(waiting, RECORDS_AT_A_TIME)):
-        for record, summary in zip(chunk, summarizer.summarize([item["document"] for item in chunk]), strict=True):
-            sys.stdout.buffer.write(json_line(record | {"prediction": summary}).encode("utf-8", "backslashreplace"))
+    return Summarizer.load(model)
+
+
+def _summarized(model: Path, records: Iterable[Record], key: str) -> Iterator[tuple[Record, str]]:
+    from tqdm import tqdm
+
+    summarizer, logger, once = None, logging.getLogger("copysum"), _Once()
+    logger.addFilter(once)
+    try:
+        for chunk in _chunks(tqdm(records, "summarize", unit=" texts", delay=2, disable=sys.stdout.isatty() or None)):
+            summarizer = summarizer or _load(model)  # late, so that bad input is told at once
+            yield from zip(chunk, summarizer.summarize([record[key] for record in chunk]), strict=True)
+    finally:
+        logger.removeFilter(once)
+
+
+def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """Where a file breaks off, what came before is still summarized."""
+    chunk: list[Record] = []
+    try:
+        for record in records:
+            chunk.append(record)
+            if len(chunk) == RECORDS_AT_A_TIME:
+                yield chunk
+                chunk = []
+    except UserError:
+        yield from [chunk] if chunk else []
+        raise
+    yield from [chunk] if chunk else []
+
+
+class _Once(logging.Filter):
+    """Lets each kind of warning through once, as every chunk would repeat it."""
+
+    def __init__(self) -> None:
+        self.seen: set[object] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.msg not in self.seen
+        self.seen.add(record.msg)
+        return is_new
+
+
+def _csv_line(cells: list[str]) -> str:
+    """A spreadsheet would run a cell that starts like a formula, and shows it as text after an apostrophe."""
+    line = io.StringIO()
+    csv.writer(line).writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    return line.getvalue()

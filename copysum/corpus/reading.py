@@ -1,27 +1,29 @@
 """A corpus as clean records with unique ids, and the count of what was left out."""
 
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from copysum.corpus.cleaning import clean, repair, strip_byline
+from copysum.corpus.cleaning import clean, has_break_marks, marks_to_breaks, repair, strip_byline, unwrap
 from copysum.corpus.encodings import MAX_RECORD, too_large
-from copysum.corpus.pairs import Pair
+from copysum.corpus.naming import listed
+from copysum.corpus.pairs import Pair, UnclearColumns
 from copysum.corpus.records import read_json
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import Source
+from copysum.corpus.sources import Source, find_sources
 from copysum.corpus.splits import SPLITS, document_key
-from copysum.corpus.tables import read_csv, read_parquet, read_xlsx
+from copysum.corpus.tables import read_arrow, read_csv, read_parquet, read_xlsx
 from copysum.errors import UserError
 from copysum.settings import Split
 from copysum.storage.files import Record
 
 _BRACKETS = {"lrb": "(", "rrb": ")", "lsb": "[", "rsb": "]", "lcb": "{", "rcb": "}"}
 _BRACKET = re.compile(r"-([lrLR][rscRSC][bB])-")
-_SENTENCE_TAG = re.compile(r"</?[ts]>|<n>")
+_LONGER = "summary longer than its document"
 
 
 @dataclass
@@ -32,6 +34,9 @@ class Tally:
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: Counter[str] = field(default_factory=Counter)
     first: dict[str, str] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # role: name, in the first table
+    lists: Counter[str] = field(default_factory=Counter)  # how lists of summaries were read where no key said how
 
     def count(self, counter: Counter[str], what: str, where: str) -> None:
         counter[what] += 1
@@ -46,6 +51,14 @@ class Tally:
     def repeats(self) -> int:
         return sum(len(keys) - len(set(keys)) for keys in self.keys.values())
 
+    def lack_of_training(self) -> str:
+        if self.keys.keys() != {"validation", "test"}:
+            return ""
+        return (
+            f"no training file was found among {listed(self.files)}: the corpus has validation and test pairs, "
+            "but none to train on. Name a file with `split_files.train` (--train)"
+        )
+
     def lines(self) -> Iterator[str]:
         sizes = ", ".join(
             f"{len(keys):,} {split or 'unsplit'}" for split in (*SPLITS, None) if (keys := self.keys.get(split))
@@ -57,9 +70,25 @@ class Tally:
             yield f"Kept, {what}: {count:,} (first: {self.first[what]})"
         if repeats := self.repeats():
             yield f"Kept, repeats an earlier document: {repeats:,}"
+        for meaning, count in self.lists.items():
+            other = "sentences" if meaning == "alternatives" else "alternatives"
+            yield (
+                f"Lists of summaries, read as {meaning}: {count:,} (first: {self.first[meaning]}). "
+                f"If they are {other}, say so with `--lists {other}`, or with `lists: {other}` in the corpus's params"
+            )
+        if 2 * self.remarks[_LONGER] > sum(map(len, self.keys.values())):
+            yield "Warning: most summaries are longer than their documents. Are the columns swapped?"
+        if lack := self.lack_of_training():
+            yield f"Warning: {lack}"
         for split, count in self.overlaps().items():
             if count:
                 yield f"Warning: {split} documents that also stand in train: {count:,}"
+
+
+def read_path(path: Path, settings: CorpusSettings, tally: Tally) -> Iterator[tuple[Split | None, Record]]:
+    """`read_corpus` for a file, a folder or an archive."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from read_corpus(find_sources(path, Path(scratch), None, settings.split_files), settings, tally)
 
 
 def read_corpus(
@@ -67,59 +96,70 @@ def read_corpus(
 ) -> Iterator[tuple[Split | None, Record]]:
     """Each usable record, with the split that it came in."""
     ids: Counter[str] = Counter()
-    name = ""
     for source in sources:
-        name = name or source.name
-        for pair in _read(source, settings):
+        tally.files.append(source.name)
+        for pair in read_source(source, settings):
+            tally.columns = tally.columns or pair.columns or {}
             split = pair.split or source.split
             if len(tally.keys.get(split, ())) == settings.limit:
                 if pair.split:
                     continue
                 break
-            document, summary = _texts(pair, settings)
+            document, summary, *others = texts_of(pair, settings)
             lack = pair.unfit or ("no document" if not document else "no summary" if not summary else "")
             if lack and (split != "test" or pair.unfit):
                 tally.count(tally.left_out, lack, pair.where)
                 continue
             if lack:  # scores are over the whole of a given test split
                 tally.count(tally.remarks, f"test pair with {lack}", pair.where)
+            if len(summary) > len(document) > 0:
+                tally.count(tally.remarks, _LONGER, pair.where)
+            if pair.parts and not settings.lists and not has_break_marks(pair.summary):
+                tally.count(tally.lists, pair.lists or "sentences", pair.where)
             keys = tally.keys.setdefault(split, [])
             keys.append(document_key(document))
             wanted = clean(pair.id) or (f"{split}-{len(keys)}" if split else str(len(keys)))
             if wanted in ids:
                 tally.count(tally.remarks, "with a number added to its repeated id", pair.where)
-            yield split, {"id": _unique(wanted, ids), "document": document, "summary": summary}
+            record = {"id": _unique(wanted, ids), "document": document, "summary": summary}
+            yield split, record | ({"references": [summary, *others]} if others else {})
     if not tally.keys:
         causes = "".join(f"; {what}: {count:,}" for what, count in tally.left_out.items())
-        raise UserError(f"{name}: holds no pair of a document and a summary{causes}")
+        raise UserError(f"{listed(tally.files)}: holds no pair of a document and a summary{causes}")
 
 
-def _read(source: Source, settings: CorpusSettings) -> Iterator[Pair]:
+def read_source(source: Source, settings: CorpusSettings) -> Iterator[Pair]:
     source = replace(source, encoding=settings.encoding)
     if source.target:
-        return read_aligned(source, replace(source.target, encoding=settings.encoding))
-    if source.format == "story":
-        return read_story(source)
-    if source.format == "xml":
+        yield from read_aligned(source, replace(source.target, encoding=settings.encoding))
+    elif source.format == "story":
+        yield from read_story(source)
+    elif source.format == "xml":
         from copysum.corpus.mediawiki import read_dump
 
-        return read_dump(source)
-    readers = {"json": read_json, "csv": read_csv, "xlsx": read_xlsx, "parquet": read_parquet}
-    return readers[str(source.format)](source, settings.columns)
+        yield from read_dump(source)
+    else:
+        readers = {"json": read_json, "csv": read_csv, "xlsx": read_xlsx, "parquet": read_parquet, "arrow": read_arrow}
+        try:
+            yield from readers[str(source.format)](source, settings.columns)
+        except UnclearColumns as error:
+            raise (UserError(f"{source.doubt}. {error}") if source.doubt else error) from None
 
 
-def _texts(pair: Pair, settings: CorpusSettings) -> tuple[str, str]:
-    document, summary = pair.document, pair.summary
-    if len(document) + len(summary) > MAX_RECORD:
+def texts_of(pair: Pair, settings: CorpusSettings) -> list[str]:
+    """The clean document, its summary, and any alternatives to that."""
+    texts = [pair.document, pair.summary]
+    if pair.parts and (settings.lists or pair.lists) == "alternatives":
+        texts[1:] = pair.parts
+    if sum(map(len, texts)) > MAX_RECORD:
         raise too_large(pair.where)
     try:
-        (pair.id + document + summary).encode()
+        "".join([pair.id, *texts]).encode()
     except UnicodeEncodeError:
         raise UserError(f"{pair.where}: holds half of a character (a lone surrogate such as \\ud83d)") from None
-    if settings.repair:
-        document, summary = repair(document), repair(summary)
-    document, summary = clean(document), clean(summary)
-    return document, strip_byline(summary, document) if settings.strip_bylines else summary
+    document, *summaries = (clean(marks_to_breaks(unwrap(repair(text) if settings.repair else text))) for text in texts)
+    summaries = [strip_byline(summary, document) if settings.strip_bylines else summary for summary in summaries]
+    return [document, *(list(filter(None, summaries)) or [""])]
 
 
 def _unique(wanted: str, ids: Counter[str]) -> str:
@@ -154,11 +194,7 @@ def read_aligned(source: Source, target: Source) -> Iterator[Pair]:
         if document is None or summary is None:
             short, long = (source, target) if document is None else (target, source)
             raise UserError(f"{long.name}, line {number}: {short.name} ends before this line, so they are not aligned")
-        yield Pair(f"{source.name}, line {number}", _untag(document), _untag(summary))
-
-
-def _untag(line: str) -> str:
-    return _brackets(_SENTENCE_TAG.sub("\n", line))
+        yield Pair(f"{source.name}, line {number}", _brackets(document), _brackets(summary))
 
 
 def _brackets(text: str) -> str:

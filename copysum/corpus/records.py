@@ -7,9 +7,10 @@ from itertools import chain, islice
 from typing import Any
 
 from copysum.corpus.encodings import MAX_RECORD, decode_pieces, too_large
-from copysum.corpus.pairs import Item, Pair, match_columns, record_pairs
+from copysum.corpus.naming import split_called
+from copysum.corpus.pairs import Item, Pair, chat_column, match_columns, record_pairs
 from copysum.corpus.settings import Columns
-from copysum.corpus.sources import Source, split_called
+from copysum.corpus.sources import Source
 from copysum.errors import UserError
 
 MAX_OBJECT = 100_000_000  # characters of an object that wraps the records, which cannot be streamed as a list can
@@ -24,32 +25,47 @@ def json_values(source: Source) -> Iterator[tuple[str, Any]]:
     """Each value of a file, and where it stands. A list stands for its items. Little more than one value is held."""
     with source.open() as file:
         pieces = decode_pieces(file, source.name, source.encoding)
-        text, start, line, item = "", 0, 1, 0  # `item` numbers the next one of a list, and is 0 outside lists
+        text, start, line = "", 0, 1
+        item = opened = 0  # within a list: the number of its next item, and the line that it starts in
         while True:
             end = _GAP.match(text, start).end()  # type: ignore[union-attr]
             line += text.count("\n", start, end)
             where = f"{source.name}, line {line}" + (f", record {item}" if item else "")
             if text.startswith("]" if item else "[", start := end):
-                start, item = start + 1, 0 if item else 1
+                start, item, opened = start + 1, 0 if item else 1, line
                 continue
             try:
                 value, end = _DECODER.raw_decode(text, start)
-            except json.JSONDecodeError as error:
-                if error.msg.startswith("Unterminated") or error.pos > len(text) - 16:
-                    if more := _more(pieces, len(text) - start, bool(item), where):
-                        text, start = text[start:] + more, 0
-                        continue
-                    if start == len(text) and not item:
-                        return
-                line += text.count("\n", start, min(error.pos, len(text) - 1))
-                cause = (
-                    f"{error.msg.removesuffix(' at')} at column {error.colno}" if error.pos < len(text) else "cut off"
-                )
-                raise UserError(f"{source.name}, line {line}: not valid JSON: {cause}") from None
             except (ValueError, RecursionError) as error:
-                raise UserError(f"{where}: not valid JSON: {error}") from None
-            yield where, value
+                if _wants_more(error) and (more := _more(pieces, len(text) - start, bool(item), where)):
+                    text, start = text[start:] + more, 0
+                    continue
+                if start == len(text) and not item:
+                    return
+                invalid = UserError(f"{source.name}, line {line}: not valid JSON: {_cause(error, start, line)}")
+                if item and opened < line:  # only in JSON Lines does the next line start a record
+                    raise invalid from None
+                source.fault(invalid)
+                end, item = text.find("\n", start) + 1 or len(text), 0
+            else:
+                yield where, value
             line, start, item = line + text.count("\n", start, end), end, item and item + 1
+
+
+def _wants_more(error: Exception) -> bool:
+    if not isinstance(error, json.JSONDecodeError):
+        return False
+    return error.msg.startswith("Unterminated") or error.pos > len(error.doc) - len("-Infinity")
+
+
+def _cause(error: Exception, start: int, line: int) -> str:
+    """What is wrong with the value that starts at `start`, in `line`."""
+    if not isinstance(error, json.JSONDecodeError):
+        return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    if error.pos == len(error.doc):
+        return "it is cut off"
+    line += error.doc.count("\n", start, error.pos)
+    return f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
 
 
 def _more(pieces: Iterator[str], held: int, in_list: bool, where: str) -> str:
@@ -70,7 +86,7 @@ def read_json(source: Source, columns: Columns) -> Iterator[Pair]:
     values = json_values(source)
     first = list(islice(values, 2))
     items = _unwrap(*first[0], columns) if len(first) == 1 else ((*item, None) for item in chain(first, values))
-    yield from record_pairs(items, columns)
+    yield from record_pairs(items, columns, source)
 
 
 read_jsonl = read_json
@@ -79,19 +95,20 @@ read_jsonl = read_json
 def _unwrap(where: str, value: Any, columns: Columns) -> list[Item]:
     """The records in an object: itself, its columns (as pandas writes them), or its lists of records."""
     parts = value if isinstance(value, dict) else {}
-    found = match_columns(list(parts), columns)
-    texts = [list(parts.values())[found[role][0]] for role in ("document", "summary") if found[role]]
+    found, chat = match_columns(list(parts), columns), chat_column(list(parts), columns)
+    texts = [list(parts.values())[found[role][0]] for role in columns.needed if found[role]]
     tables = {key: part for key, part in parts.items() if isinstance(part, dict)}
     lists = {key: part for key, part in parts.items() if isinstance(part, list)}
-    if len(texts) == 2:
+    if len(texts) == len(columns.needed):
         if all(isinstance(text, dict) for text in texts):
-            rows = texts[0] | texts[1]
+            rows = texts[0] | texts[-1]
             return [(f"{where}, row {row}", {key: tables[key].get(row) for key in tables}, None) for row in rows]
-        if lists == parts and len(set(map(len, lists.values()))) == 1 and (found["id"] or len(texts[1]) > _SENTENCES):
+        even = lists == parts and len(set(map(len, lists.values()))) == 1
+        if even and (found["id"] or (found["summary"] and len(texts[0]) > _SENTENCES)):
             return [
                 (f"{where}, row {n + 1}", {key: lists[key][n] for key in lists}, None) for n in range(len(texts[0]))
             ]
-    elif keys := [key for key, part in lists.items() if part and isinstance(part[0], dict)]:
+    elif keys := [key for key, part in lists.items() if part and isinstance(part[0], dict) and key != chat]:
         keys = list(filter(split_called, keys)) or keys
         if len(keys) > 1 and not split_called(keys[0]):
             raise UserError(f"{where}: the records could be under {' or '.join(map(repr, keys))}. Keep one list")

@@ -1,6 +1,6 @@
 """Where a corpus is, how it is split, and which parts of it are used."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -8,6 +8,7 @@ from copysum.settings import Language, Settings, Split
 from copysum.storage.downloads import Download
 
 Pick = Literal["sample", "head"]
+Lists = Literal["sentences", "alternatives"]
 Size = PositiveInt | Literal["all"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -29,6 +30,21 @@ class Columns(Settings):
     document: str | None = None
     summary: str | None = None
     id: str | None = None
+    needed: ClassVar[tuple[str, ...]] = ("document", "summary")
+
+
+class DocumentColumns(Columns):
+    """Of a table to summarize."""
+
+    needed = ("document",)
+
+
+class SplitFiles(Settings):
+    """The name of a split's file, or a pattern with `*`. None goes by the word for the split in a name."""
+
+    train: str | None = None
+    validation: str | None = None
+    test: str | None = None
 
 
 class SplitSettings(Settings):
@@ -55,6 +71,8 @@ class CorpusSettings(Settings):
     strip_bylines: bool = False
     tokenized: bool | None = None
     encoding: Encoding | None = None
+    lists: Lists | None = None  # what the items of a summary that is a list are
+    split_files: SplitFiles = SplitFiles()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

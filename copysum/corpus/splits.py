@@ -3,13 +3,13 @@
 import hashlib
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from copysum.corpus.settings import DatasetSettings, EvaluateSettings, Pick, Size, SplitSettings
 from copysum.errors import UserError, note
 from copysum.settings import Split
-from copysum.storage.files import atomic_files, fingerprint, read_json, read_jsonl, write_json
+from copysum.storage.files import Record, atomic_files, fingerprint, read_json, read_jsonl, write_json
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 _IGNORED = (string.whitespace + string.punctuation).encode()
@@ -73,10 +73,21 @@ def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path) -> None:
     with atomic_files(out) as folder:
         path = folder / "articles.jsonl"
         _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
-        texts = [fingerprint(record["document"], record["summary"]) for record in read_jsonl(path)]
+        texts = [fingerprint(r["document"], *r.get("references", [r["summary"]])) for r in read_jsonl(path)]
         about = {"corpus": info["corpus"], "language": info["language"], "split": settings.split}
         counts = {"articles": len(texts), "of": info[settings.split], "fingerprint": fingerprint(texts)}
-        write_json(folder / "info.json", about | counts)
+        write_json(folder / "info.json", about | counts | {"also_in_train": _also_in_train(path, corpus, info)})
+
+
+def _also_in_train(articles: Path, corpus: Path, info: Record) -> int:
+    if not any(info.get("also_in_train", {}).values()):  # reading found none, so the training split need not be read
+        return 0
+
+    def keys(path: Path) -> Iterator[int]:
+        return (document_key(record.get("raw_document", record["document"])) for record in read_jsonl(path))
+
+    train = set(keys(corpus / "train.jsonl")) - {document_key("")}
+    return sum(key in train for key in keys(articles))
 
 
 def _copy(corpus: Path, split: str, total: int, size: Size, pick: Pick, target: Path, asker: str) -> None:

@@ -1,15 +1,20 @@
-"""Readers for CSV, TSV, xlsx and Parquet."""
+"""Readers for CSV, TSV, xlsx, Parquet and Arrow."""
 
 import csv
 import warnings
+import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any
 
 from copysum.corpus.encodings import MAX_RECORD, too_large
-from copysum.corpus.pairs import Pair, find_columns, make_pair, match_columns, record_pairs, tell_columns
+from copysum.corpus.naming import split_called
+from copysum.corpus.pairs import Item, Pair, chat_column, find_columns, match_columns, record_pairs
 from copysum.corpus.settings import Columns
-from copysum.corpus.sources import Source, split_called
+from copysum.corpus.sources import Source, check_unpacked
 from copysum.errors import UserError, note
 from copysum.settings import Split
 
@@ -29,32 +34,46 @@ def read_csv(source: Source, columns: Columns) -> Iterator[Pair]:
     ]
     if not candidates:
         return
-    above, delimiter, _ = candidates[_header_among([cells for *_, cells in candidates], columns)]
+    above, delimiter, names = candidates[_header_among([cells for *_, cells in candidates], columns)]
+    if len(names) == 1:  # a spreadsheet that separates with semicolons leaves the commas of one column unquoted
+        delimiter = "\x1f"
     # Half of all TSV files quote as CSV does. In the others a quote mark is just text.
-    quoted = delimiter != "\t" or _is_quoted(source, above)
+    quoted = delimiter != "\t" or _is_quoted(replace(source, on_fault=None), above)
     rows = _csv_rows(source, above, delimiter, quoted)
-    yield from _pairs(next(rows), rows, columns)
+    yield from record_pairs(_items(next(rows, (source.name, [])), rows, columns, source), columns, source)
 
 
 def _csv_rows(source: Source, above: int, delimiter: str, quoted: bool) -> Iterator[Row]:
-    reader = csv.reader(
-        islice(source.lines(), above, None),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    where = f"{source.name}, line {above + 1}"
-    try:
-        for cells in reader:
-            yield where, cells
-            where = f"{source.name}, line {above + reader.line_num + 1}"
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_large(where) from None
-        if "end of data" in str(error):
-            raise UserError(f"{where}: a quote mark is never closed. Is the file cut off?") from None
-        raise UserError(f'{where}: text follows a closing quote mark. Inside a quoted cell, write " as ""') from None
+    """After a fault, reading goes on in the row's second line, as an open quote mark swallows the rows that follow."""
+    lines, again, held = islice(source.lines(), above, None), deque[str](), list[str]()
+
+    def feed() -> str:
+        held.append(again.popleft() if again else next(lines, ""))
+        return held[-1]
+
+    quoting, number = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, above + 1
+    while True:
+        try:
+            for cells in csv.reader(
+                iter(feed, ""), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+            ):
+                yield f"{source.name}, line {number}", cells
+                number += len(held)
+                held.clear()
+            return
+        except csv.Error as error:
+            source.fault(_explained(error, f"{source.name}, line {number}"))
+            again.extendleft(reversed(held[1:]))
+            number += 1
+            held.clear()
+
+
+def _explained(error: csv.Error, where: str) -> UserError:
+    if "field limit" in str(error):
+        return too_large(where)
+    if "end of data" in str(error):
+        return UserError(f"{where}: a quote mark is never closed. Is the file cut off?")
+    return UserError(f'{where}: text follows a closing quote mark. Inside a quoted cell, write " as ""')
 
 
 def _is_quoted(source: Source, above: int) -> bool:
@@ -74,12 +93,13 @@ def read_xlsx(source: Source, columns: Columns) -> Iterator[Pair]:
     tried: list[Row] = []
     read = False
     with source.open() as file:
+        _check_size(source, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
         for title, rows in _sheets(file, source.name):
             top = [row for row in islice(rows, _HEADER_WITHIN) if not _is_blank(row[1])]
             if not top:
                 continue
             index = _header_among([cells for _, cells in top], columns)
-            if _fit(top[index][1], columns) < 2:
+            if _fit(top[index][1], columns) < len(columns.needed):
                 tried.append(top[index])
                 continue
             read = True
@@ -87,14 +107,15 @@ def read_xlsx(source: Source, columns: Columns) -> Iterator[Pair]:
             padded = (
                 (where, [*cells, *[None] * (width - len(cells))]) for where, cells in chain(top[index + 1 :], rows)
             )
-            for pair in _pairs(top[index], padded, columns, split_called(title), ragged=True):
+            items = _items(top[index], padded, columns, source, split_called(title), ragged=True)
+            for pair in record_pairs(items, columns, source):
                 if _EXCEL_CELL in (len(pair.document), len(pair.summary)):
                     note(f"{pair.where}: a cell is full at {_EXCEL_CELL:,} characters, so its text was probably cut")
                 yield pair
     for where, cells in tried:
         if not read:
             find_columns(cells, columns, where)
-        note(f"{where}: this sheet is not read, as it has no document and summary columns")
+        note(f"{where}: this sheet is not read, as it has no column for the {' and the '.join(columns.needed)}")
 
 
 def _sheets(file: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Row]]]:
@@ -121,21 +142,48 @@ def read_parquet(source: Source, columns: Columns) -> Iterator[Pair]:
 
     with source.open() as file:
         table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        names = table.schema_arrow.names
-        wanted = [names[index] for index in set(find_columns(names, columns, source.name).values())]
-        rows = (
-            row for batch in table.iter_batches(256, columns=wanted, use_threads=False) for row in batch.to_pylist()
-        )
-        yield from record_pairs(((f"{source.name}, row {n}", row, None) for n, row in enumerate(rows, 1)), columns)
+        _check_size(source, sum(table.metadata.row_group(n).total_byte_size for n in range(table.num_row_groups)))
+        wanted = _wanted(table.schema_arrow.names, columns, source.name)
+        yield from _batch_pairs(table.iter_batches(256, columns=wanted, use_threads=False), columns, source)
+
+
+def read_arrow(source: Source, columns: Columns) -> Iterator[Pair]:
+    """A stream, as `save_to_disk` of the `datasets` library writes, or a Feather file."""
+    from pyarrow import ipc
+
+    with source.open() as file:
+        is_feather = file.read(6) == b"ARROW1"
+        file.seek(0)
+        table = ipc.open_file(file) if is_feather else ipc.open_stream(file)
+        batches = map(table.get_batch, range(table.num_record_batches)) if is_feather else table
+        wanted = _wanted(table.schema.names, columns, source.name)
+        yield from _batch_pairs((batch.select(wanted) for batch in batches), columns, source)
+
+
+def _wanted(names: list[str], columns: Columns, where: str) -> list[str]:
+    """The columns worth loading: others may hold images or vectors."""
+    if chat_column(names, columns):
+        return names
+    found = find_columns(names, columns, where).values()
+    return [name for index, name in enumerate(names) if index in found or name in ("references", "source_labels")]
+
+
+def _batch_pairs(batches: Iterable[Any], columns: Columns, source: Source) -> Iterator[Pair]:
+    rows = enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    return record_pairs(((f"{source.name}, row {number}", row, None) for number, row in rows), columns, source)
+
+
+def _check_size(source: Source, unpacked: int) -> None:
+    check_unpacked(source.name, Path(source.path).stat().st_size, unpacked)
 
 
 def _fit(cells: Sequence[Any], columns: Columns) -> int:
     found = match_columns(cells, columns)
-    return bool(found["document"]) + bool(found["summary"])
+    return sum(bool(found[role]) for role in columns.needed)
 
 
 def _header_among(rows: Sequence[Sequence[Any]], columns: Columns) -> int:
-    """The first row that names both columns, or else the one that makes the most helpful message."""
+    """The first row that names the needed columns, or else the one that makes the most helpful message."""
 
     def rank(index: int) -> tuple[int, bool]:
         fit, names = _fit(rows[index], columns), [str(cell) for cell in rows[index] if cell not in (None, "")]
@@ -148,20 +196,18 @@ def _is_blank(cells: Sequence[Any]) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
 
 
-def _pairs(
-    header: Row, rows: Iterable[Row], columns: Columns, split: Split | None = None, ragged: bool = False
-) -> Iterator[Pair]:
+def _items(
+    header: Row, rows: Iterable[Row], columns: Columns, source: Source, split: Split | None = None, ragged: bool = False
+) -> Iterator[Item]:
     """Unless the rows may be `ragged`, one of another width means that cells have slipped."""
     names = list(header[1])
-    found = find_columns(names, columns, header[0])
-    tell_columns(header[0], {role: names[index] for role, index in found.items()})
+    found = find_columns(names, columns, header[0]).values()
     width = max(index for index, name in enumerate(names) if not _is_blank([name])) + 1
     for where, cells in rows:
         if _is_blank(cells) or list(cells) == names:  # files that were joined repeat the header
             continue
         if not ragged and (len(cells) < width or not _is_blank(cells[len(names) :])):
-            raise UserError(
-                f"{where}: {len(cells)} cells where the header has {width}. "
-                "A cell that holds the separator or a line break needs quote marks around it"
-            )
-        yield make_pair(where, {role: cells[index] for role, index in found.items()}, split)
+            remedy = "A cell that holds the separator or a line break needs quote marks around it"
+            source.fault(UserError(f"{where}: {len(cells)} cells where the header has {width}. {remedy}"))
+        else:
+            yield where, {names[index]: cells[index] for index in sorted(found)}, split
