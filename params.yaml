@@ -165,7 +165,11 @@ embeddings:                    # `vectors` start the word vectors; a `contextual
         url: https://int-emb-glove-de-wiki.s3.eu-central-1.amazonaws.com/vectors.txt
     contextual: {model: google-bert/bert-base-multilingual-cased, layers: [-1], pooling: first}
 
-models: {}                     # summarizers other than CopyNet
+models:                        # summarizers other than CopyNet: docs/extractor.md, docs/seq2seq.md
+  extractor: {kind: extractor} # no pretrained model
+  extractor_minilm: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2}
+  extractor_minilm_frozen: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, frozen: true}
+  extractor_minilm_random: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, pretrained: false}
 
 methods:                       # baselines
   lead1: {kind: lead, sentences: 1}

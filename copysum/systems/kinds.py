@@ -12,6 +12,7 @@ from copysum.storage.files import Record
 from copysum.systems.allennlp.system import AllenNLP
 from copysum.systems.baselines.kinds import Continuation, First, Lead, Seq2Seq, TextRank
 from copysum.systems.copynet.settings import CopyNetKind
+from copysum.systems.extractor.settings import Extractor
 from copysum.systems.system import Kind, System, read_config
 
 
@@ -23,6 +24,7 @@ class Entry(NamedTuple):
 KINDS = {
     "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem"),
     "allennlp": Entry(AllenNLP, "copysum.systems.allennlp.system:AllenNLPSystem"),
+    "extractor": Entry(Extractor, "copysum.systems.extractor.system:ExtractorSystem"),
     "lead": Entry(Lead, "copysum.systems.baselines.kinds:ByRule"),
     "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
     "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),

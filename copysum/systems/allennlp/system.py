@@ -12,7 +12,7 @@ from copysum.settings import parse
 from copysum.storage.files import Record, atomic, read_json, write_json
 from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SavedDecoding
 from copysum.systems.system import Kind, System, Task, read_settings
-from copysum.text.sentences import split_tokenized
+from copysum.text.words import split_tokenized
 from copysum.text.vocabulary import SPECIALS, Clipped, ClipSettings, Vocabulary
 from copysum.training.settings import TrainSettings
 

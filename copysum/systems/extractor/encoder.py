@@ -1,0 +1,113 @@
+"""A vector for each word of an article from a Hugging Face encoder, which reads the text as its author wrote it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from copysum.compute.linear import use_fast_linear
+from copysum.errors import UserError
+from copysum.hub.loading import load_config, load_model, load_tokenizer, longest_input
+from copysum.storage.files import Record
+from copysum.systems.extractor.reading import Article
+from copysum.systems.extractor.settings import Extractor
+from copysum.text.offsets import offsets
+
+FROZEN_BYTES = 2 << 30  # of a frozen encoder's vectors are kept from one epoch to the next
+
+
+class Encoder(nn.Module):
+    def __init__(self, settings: Extractor, model: Any, tokenizer: Any) -> None:
+        super().__init__()
+        if model.config.is_encoder_decoder or not hasattr(model.config, "vocab_size") or not tokenizer.is_fast:
+            raise UserError(
+                f"{settings.model} is a {model.config.model_type} model, and the extractor needs an encoder of text"
+            )
+        self.model, self.tokenizer, self.frozen = model, tokenizer, settings.frozen
+        self.width, self.window = model.config.hidden_size, min(settings.window, longest_input(model, tokenizer))
+        tokenizer.truncation_side = "right"
+        self.requires_grad_(not settings.frozen)
+        if settings.pretrained:  # a few thousand articles would move only a few of the word table's rows
+            model.get_input_embeddings().requires_grad_(False)
+        self._kept: dict[str, Tensor] = {}
+        self._room = FROZEN_BYTES
+
+    @classmethod
+    def start(cls, settings: Extractor) -> Self:
+        name, revision = str(settings.model), str(settings.pinned().revision)
+        tokenizer = load_tokenizer(name, revision)
+        if settings.pretrained:
+            return cls(settings, load_model(transformers.AutoModel, name, revision), tokenizer)
+        return cls(settings, _from_config(load_config(name, revision)), tokenizer)
+
+    @classmethod
+    def shaped(cls, settings: Extractor, config: Record, folder: Path) -> Self:
+        """As it was saved in `folder`, but for its weights."""
+        model = _from_config(transformers.AutoConfig.for_model(**config))
+        return cls(settings, model, load_tokenizer(str(folder), "main"))
+
+    def forward(self, articles: Sequence[Article]) -> list[Tensor]:
+        """(S, width) for each article."""
+        if not self.frozen:
+            # Padding is wasted work on a CPU, and on a GPU it is what fills the device.
+            groups = [[article] for article in articles] if self.model.device.type == "cpu" else [articles]
+            return [vectors for group in groups for vectors in self._encode(group)]
+        return [self._frozen(article).to(self.model.device).float() for article in articles]
+
+    def _frozen(self, article: Article) -> Tensor:
+        key = article.record.get("raw_document", article.record["document"])
+        if (vectors := self._kept.get(key)) is None:
+            self.model.eval()
+            vectors = self._encode([article])[0].half().cpu()
+            if torch.is_grad_enabled() and self._room > 0:
+                self._kept[key], self._room = vectors, self._room - vectors.nbytes
+        return vectors
+
+    def _encode(self, articles: Sequence[Article]) -> list[Tensor]:
+        """The mean over each word's pieces. A long text is read in windows that overlap."""
+        texts, ends = zip(*map(_text_and_ends, articles), strict=True)
+        pieces = self.tokenizer(
+            list(texts),
+            truncation=True,
+            max_length=self.window,
+            stride=self.window // 16,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+            split_special_tokens=True,
+        )
+        device, starts = self.model.device, np.cumsum([0, *map(len, ends)])
+        sums = torch.zeros(starts[-1], self.width + 1, device=device)  # the last column counts the pieces
+        for number, states in enumerate(self._read(pieces["input_ids"])):
+            spans = np.array(pieces["offset_mapping"][number], int).reshape(-1, 2)
+            article, real = pieces["overflow_to_sample_mapping"][number], np.flatnonzero(spans[:, 1] > spans[:, 0])
+            words = starts[article] + np.searchsorted(ends[article], spans[real, 1])
+            counted = nn.functional.pad(states[torch.from_numpy(real).to(device)].float(), (0, 1), value=1)
+            sums = sums.index_add(0, torch.from_numpy(words).to(device), counted)
+        return list((sums[:, :-1] / sums[:, -1:].clamp(min=1)).split(list(map(len, ends))))
+
+    def _read(self, windows: list[list[int]]) -> list[Tensor]:
+        device, states = self.model.device, []
+        for group in [[window] for window in windows] if device.type == "cpu" else [windows]:
+            rows = [torch.tensor(window or [0]) for window in group]
+            ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=self.tokenizer.pad_token_id or 0)
+            mask = nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
+            states += self.model(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state.unbind()
+        return states
+
+
+def _from_config(config: Any) -> Any:
+    model = transformers.AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+    use_fast_linear(model)
+    return model
+
+
+def _text_and_ends(article: Article) -> tuple[str, np.ndarray]:
+    """The raw text as far as it is read, and where each word ends in it."""
+    raw = article.record.get("raw_document", article.record["document"])
+    words = article.record["document"].split(maxsplit=len(article.ids))[: len(article.ids)]
+    ends = np.maximum.accumulate([end for _, end in offsets(words, raw)])
+    return raw[: ends[-1]], ends

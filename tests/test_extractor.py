@@ -1,0 +1,186 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from copysum import Summarizer
+from copysum.errors import UserError
+from copysum.settings import parse
+from copysum.systems.baselines.oracle import greedy_oracle
+from copysum.systems.extractor.choosing import choose
+from copysum.systems.extractor.encoder import Encoder
+from copysum.systems.extractor.reading import first_sentences, read
+from copysum.systems.extractor.settings import Choosing, Extractor
+from copysum.systems.extractor.system import ExtractorSystem
+from copysum.systems.system import Task
+from copysum.text.vocabulary import Vocabulary
+from copysum.text.words import tokenize
+from copysum.training import loop
+from copysum.training.learner import Learner
+from tests.test_training import same_weights
+from tests.tiny_models import tiny_bart, tiny_bert, tiny_gpt2, tiny_roberta
+
+WORDS = "boat cloud field grain horse lamp mill pond road stone tower wheel bread chair river apple".split()  # noqa: SIM905
+
+
+def reports(count, seed=0, keys=(1, 2)):
+    """Documents of five sentences. The summary is those that start with `Notably`, wherever they stand."""
+    rng, records = random.Random(seed), []
+    for index in range(count):
+        wanted, words = sorted(rng.sample(range(5), rng.choice(keys))), rng.sample(WORDS, 15)
+        lines = [f"{'Notably' if n in wanted else 'Also'} {' '.join(words[3 * n : 3 * n + 3])}." for n in range(5)]
+        raw = {"document": " ".join(lines), "summary": " ".join(lines[n] for n in wanted)}
+        tokenized = {key: tokenize(text, "en") for key, text in raw.items()}
+        records.append({"id": f"{seed}-{index}", **tokenized, **{f"raw_{key}": text for key, text in raw.items()}})
+    return records
+
+
+def fit(pairs=16, work=None, train=None, **keys):
+    train = {"epochs": 2, "batch_size": 4, "learning_rate": 0.02, "rouge_sample": 0} | (train or {})
+    settings = parse(Extractor, {"kind": "extractor", "width": 16, "train": train} | keys, "test")
+    torch.manual_seed(1)
+    return ExtractorSystem.train(settings, Task("en", "fp32", reports(pairs), reports(4, seed=1), work=work))
+
+
+def article(document, raw=None):
+    record = {"document": document, "raw_document": raw or document, "summary": ""}
+    return read(record, Vocabulary([], lowercase=True), "en", 800)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return fit(pairs=80, train={"epochs": 4, "rouge_sample": 4})
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return str(tiny_bert(tmp_path_factory.mktemp("bert"), positions=48))
+
+
+@pytest.mark.parametrize(
+    ("sentences", "reference", "expected"),
+    [
+        (["x y", "a b", "c d"], "c d a b", [1, 2]),
+        (["a b", "a b"], "a b", [0]),
+        # With the second, ROUGE-1 falls from 4/5 to 6/11 and ROUGE-2 from 2/3 to 1/4.
+        (["a b", "c x y z v w"], "a b c", [0]),
+        (["x", ""], "a", []),
+        (["a"], "", []),
+    ],
+)
+def test_the_oracle_adds_sentences_while_rouge_rises(sentences, reference, expected):
+    assert greedy_oracle([sentence.split() for sentence in sentences], reference.split()) == expected
+
+
+def test_it_learns_which_sentences_to_take_and_how_many(trained):
+    unseen = reports(20, seed=2)
+    found = trained.summarize(unseen, range(20))
+    assert [summary["prediction"] for summary in found] == [record["summary"] for record in unseen]
+    assert {record["summary"].count("\n") for record in unseen} == {0, 1}
+    assert trained.curve[-1]["rouge1"] == 100
+
+
+def test_a_sentence_that_repeats_a_chosen_one_loses_to_a_less_likely_one():
+    text = article("red fox runs\nred fox runs\nowl naps")
+    stems = np.zeros((6, 4))
+    stems[1:, 0] = [0.9, 0.9, 0.9, 0.6, 0.6]
+    # Against 5 words, ROUGE-1 is 5.4 / 8 for the first alone, 5.4 / 11 with its twin, and 7.8 / 10 with the last.
+    chances = (np.full(3, 0.5), stems, np.zeros(5))
+    assert choose(text, chances, 5, Choosing()) == [0, 2]
+    assert choose(text, chances, 5, Choosing(max_sentences=1)) == [0]
+
+
+def test_sentences_come_out_as_they_were_written(trained):
+    text = "Also lamp mill pond.  Notably AT&T’s “boat” cloud.\nAlso road stone tower. Also bread chair river."
+    assert Summarizer(trained).summarize([text, "", " \n", "?"]) == ["Notably AT&T’s “boat” cloud.", "", "", "?"]
+
+
+def test_a_long_document_is_read_to_the_end_of_a_sentence_and_the_user_is_told(trained, caplog):
+    assert first_sentences("a b\nc d e\nf", 3) == [["a", "b"], ["c", "d", "e"]]
+    Summarizer(trained).summarize("Also lamp mill pond. " * 200)
+    assert "1000 words to the first 800" in caplog.text
+
+
+@pytest.mark.parametrize("keys", [None, {}, {"frozen": True}, {"pretrained": False}])
+def test_a_saved_model_opens_without_the_model_that_it_started_from(tmp_path, keys):
+    base = tiny_roberta(tmp_path / "base", positions=32)
+    system = fit(pairs=4, **({} if keys is None else keys | {"model": str(base)}))
+    system.save(tmp_path / "saved", {"corpus": "reports"})
+    base.rename(tmp_path / "gone")
+    opened, unseen = Summarizer.load(tmp_path / "saved", precision="fp32").system, reports(3, seed=2)
+    assert same_weights(opened.model, system.model)
+    assert opened.summarize(unseen, range(3)) == system.summarize(unseen, range(3))
+    assert "`extractor`" in (tmp_path / "saved/README.md").read_text()
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors", "tokenizer.json"])
+@pytest.mark.parametrize("kept", [0, 0.5, None])
+def test_a_damaged_folder_gets_one_message(tmp_path, bert, file, kept):
+    fit(pairs=1, model=bert, train={"epochs": 1}).save(tmp_path, {})
+    whole = (tmp_path / file).read_bytes()
+    (tmp_path / file).unlink() if kept is None else (tmp_path / file).write_bytes(whole[: int(kept * len(whole))])
+    with pytest.raises(UserError, match=tmp_path.name):
+        Summarizer.load(tmp_path)
+
+
+def test_only_a_fine_tuned_encoder_changes_and_the_control_starts_elsewhere(bert):
+    def layer(encoder):
+        return encoder.model.encoder.layer[0].output.dense.weight.cpu()
+
+    original = layer(Encoder.start(Extractor(kind="extractor", model=bert)))
+    keys = [{"frozen": True}, {}, {"frozen": True, "pretrained": False}]
+    frozen, tuned, control = (layer(fit(pairs=4, model=bert, **more).model.contextual) for more in keys)
+    assert torch.equal(frozen, original)
+    assert 0 < (tuned - original).abs().max() < 0.01 < (control - original).abs().max()
+
+
+@pytest.mark.parametrize("make", [tiny_bert, tiny_roberta, tiny_gpt2])
+def test_every_word_of_a_text_longer_than_the_window_gets_a_vector(tmp_path, make):
+    encoder = Encoder.start(Extractor(kind="extractor", model=str(make(tmp_path, positions=24))))
+    raw = " ".join(WORDS) + ", Zoë’s."
+    (vectors,) = encoder([article(tokenize(raw, "en"), raw)])
+    assert vectors.shape == (20, 16)
+    assert vectors.abs().sum(1).min() > 0
+
+
+def test_a_word_is_the_mean_of_its_pieces_in_the_raw_text(bert):
+    encoder = Encoder.start(Extractor(kind="extractor", model=bert))
+    (vectors,) = encoder([article("the ox , I", "the ox, I")])
+    states = encoder.model(**encoder.tokenizer("the ox, I", return_tensors="pt")).last_hidden_state[0]
+    torch.testing.assert_close(vectors, torch.stack([states[1], states[2:4].mean(0), states[4], states[5]]))
+
+
+def test_a_model_of_the_wrong_kind_is_refused(tmp_path):
+    with pytest.raises(UserError, match="is a bart model, and the extractor needs an encoder"):
+        fit(model=str(tiny_bart(tmp_path)))
+    with pytest.raises(UserError, match="name one as `model`"):
+        fit(frozen=True)
+
+
+@pytest.mark.parametrize("keys", [None, {}, {"frozen": True}])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, bert, keys):
+    keys = {} if keys is None else keys | {"model": bert}
+    unbroken, step, steps = fit(pairs=8, **keys), Learner.step, iter(range(3))
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(Learner, "step", lambda *arguments: (next(steps), step(*arguments))[1])
+        fit(pairs=8, work=tmp_path, **keys)
+    steps = iter(range(1))  # all that is left of four
+    monkeypatch.setattr(Learner, "step", lambda *arguments: (next(steps), step(*arguments))[1])
+    assert same_weights(fit(pairs=8, work=tmp_path, **keys).model, unbroken.model)
+
+
+def test_a_batch_in_parts_teaches_what_it_does_whole():
+    plain = {"optimizer": "adagrad", "epochs": 1}
+    whole, parts = (fit(dropout=0, train=plain | {"accumulate": count}).model.state_dict() for count in (1, 3))
+    torch.testing.assert_close(parts, whole)
+
+
+def test_the_rate_rises_and_then_falls(monkeypatch):
+    rates, step = [], Learner.step
+    monkeypatch.setattr(
+        Learner, "step", lambda self, *rest: (rates.append(self.optimizer.param_groups[0]["lr"]), step(self, *rest))[1]
+    )
+    fit(pairs=12, train={"learning_rate": 0.04, "warmup": 0.3})
+    assert rates == pytest.approx([0.02, 0.04, 0.04, 0.03, 0.02, 0.01])
