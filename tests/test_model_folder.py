@@ -1,6 +1,7 @@
 """Train, save, load and predict, with every kind of embedding."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -8,12 +9,14 @@ import torch
 from copysum import Summarizer
 from copysum.compute.hardware import CPU
 from copysum.embeddings.contextual import load_contextual
-from copysum.errors import UserError
+from copysum.errors import UserError, exit_on_user_error
+from copysum.settings import parse
 from copysum.storage.files import read_json, remove, write_json, write_jsonl
-from copysum.systems.copynet.settings import DecodeSettings
+from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SelfAttentionSettings
 from copysum.systems.copynet.system import load_model, predict, save_model
 from copysum.text.vocabulary import END, Vocabulary
 from stages import context, embed, train, vectors
+from stages import predict as predict_stage
 from tests import tiny_models
 from tests.test_params import SHIPPED
 from tests.toys import ENCODERS, SHAPE, toy_model, toy_records
@@ -37,6 +40,7 @@ def tiny_params(tmp_path_factory):
         f"recipes.demo.model={json.dumps(SHAPE)}".replace('"', ""),
         "recipes.demo.train.epochs=1",
         "recipes.demo.train.batch_size=4",
+        "recipe=demo",
         "precision=fp32",
     )
     return folder / "params.yaml"
@@ -145,19 +149,105 @@ def test_decode_settings_can_be_replaced(folder):
         Summarizer.load(folder, bean=1)
 
 
+def test_a_folder_without_its_decode_settings_warns(folder, capsys):
+    assert Summarizer.load(folder).summarize("NASA") == "NASA NASA"
+    assert "has no decoding.json" in capsys.readouterr().err
+    write_json(folder / "decoding.json", {"max_length": 1})
+    assert Summarizer.load(folder).summarize("NASA") == "NASA"
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "limit"),
+    [
+        (DecodeSettings, "beam", 1000),
+        (DecodeSettings, "max_length", 100_000),
+        *((ModelSettings, key, 8192) for key in ("width", "word_width", "target_width")),
+        *((SelfAttentionSettings, key, 8192) for key in ("width", "attention_width", "feedforward_width")),
+        (SelfAttentionSettings, "layers", 64),
+    ],
+)
+def test_a_size_past_its_limit_is_refused(kind, key, limit):
+    assert getattr(parse(kind, {key: limit}, "params"), key) == limit
+    with pytest.raises(UserError, match=f"{key}: got {limit + 8}, expected less than or equal to {limit}$"):
+        parse(kind, {key: limit + 8}, "params")
+
+
+FILES = ["config.json", "vocabulary.json", "weights.safetensors", "decoding.json"]
+DAMAGES = {
+    "empty": lambda content: b"",
+    "half": lambda content: content[: len(content) // 2],
+    "all but the end": lambda content: content[:-4],
+    "zeros": lambda content: bytes(len(content)),
+    "not text": lambda content: b"\xff\xfe\x80" + content,
+    "a list": lambda content: b"[1]",
+    "a Git LFS pointer": lambda content: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_file_is_named_in_one_line(folder, name, damage):
+    write_json(folder / "decoding.json", {"beam": 2})
+    (folder / name).write_bytes(DAMAGES[damage]((folder / name).read_bytes()))
+    with pytest.raises(UserError, match=f"^[^\n]*{name}[^\n]*$"):
+        Summarizer.load(folder)
+
+
+@pytest.mark.parametrize("name", FILES[:3])
+def test_a_missing_file_is_named(folder, name):
+    (folder / name).unlink()
+    with pytest.raises(UserError, match=f"is not a model folder: it has no {name}"):
+        Summarizer.load(folder)
+
+
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("weights.safetensors", lambda path: path.write_bytes(path.read_bytes()[:-4]), "damaged or cut short"),
         ("weights.safetensors", lambda path: torch.save({}, path), "damaged or cut short"),
-        ("weights.safetensors", lambda path: path.unlink(), "it has no weights.safetensors"),
-        ("config.json", lambda path: path.write_text("{"), "not valid JSON"),
+        ("weights.safetensors", lambda path: path.write_bytes(path.read_bytes()[:-8] + b"\xff" * 8), "not finite"),
         ("config.json", lambda path: path.write_text("{}"), "no format version"),
         ("config.json", lambda path: write_json(path, read_json(path) | {"format": 99}), "has format 99"),
+        ("config.json", lambda path: write_json(path, read_json(path) | {"encoder": "attention"}), "does not fit"),
         ("vocabulary.json", lambda path: Vocabulary(["a"], True).save(path), "does not fit"),
+        ("decoding.json", lambda path: write_json(path, {"beam": 10000}), "decoding.json: beam: got 10000"),
     ],
 )
-def test_a_damaged_folder_is_refused(folder, name, damage, message):
+def test_a_file_with_wrong_contents_is_refused(folder, name, damage, message):
     damage(folder / name)
     with pytest.raises(UserError, match=message):
-        load_model(folder)
+        Summarizer.load(folder)
+
+
+@contextmanager
+def disk_full_after(size):
+    """As `ulimit -f` does it. Python ignores the signal, so a write fails as on a full disk."""
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        with exit_on_user_error():
+            yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("stage", ["train", "predict"])
+def test_a_full_disk_gives_one_line_and_spoils_nothing(run_stages, tmp_path, capsys, stage):
+    _, folder = run_stages("bilstm", "plain")
+    write_jsonl(tmp_path / "articles.jsonl", toy_records(8))
+    predict_stage.main(folder, tmp_path, tmp_path / "run")
+    before = contents(folder), contents(tmp_path / "run")
+    inputs = [tmp_path / name for name in ("subset", "vocabulary.json", "vectors.safetensors", "manifest.json")]
+    stages = {
+        "train": lambda: train.main("bilstm", "plain", 2, *inputs, folder, tmp_path / "curve.csv"),
+        "predict": lambda: predict_stage.main(folder, tmp_path, tmp_path / "run"),
+    }
+    with pytest.raises(SystemExit, match="^error: [^\n]*File too large[^\n]*$"), disk_full_after(2000):
+        stages[stage]()
+    assert (contents(folder), contents(tmp_path / "run")) == before
+    assert not list(tmp_path.rglob("*.partial"))

@@ -18,8 +18,8 @@ from copysum.systems.copynet.network import CopyNet, Sources
 from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings, ModelConfig
 from copysum.systems.copynet.tagger import cues
-from copysum.text.sentences import split_tokenized
 from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabulary
+from copysum.text.words import split_tokenized
 from copysum.training.trainable import Loss, Pairs, Trainable
 
 

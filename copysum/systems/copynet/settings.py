@@ -15,15 +15,17 @@ from copysum.training.settings import TrainSettings
 EncoderKind = Literal["bilstm", "attention", "projection"]
 AttentionKind = Literal["linear", "additive", "bilinear"]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
-Width = Annotated[int, Field(gt=0, multiple_of=2)]
+# Limits far above any published setting: past them, a typing error would fill the memory before it showed.
+Size = Annotated[int, Field(gt=0, le=8192)]
+Width = Annotated[Size, Field(multiple_of=2)]
 
 
 class SelfAttentionSettings(Settings):
     width: Width = 256
-    layers: PositiveInt = 4
+    layers: int = Field(4, gt=0, le=64)
     heads: PositiveInt = 8
-    attention_width: PositiveInt = 1024
-    feedforward_width: PositiveInt = 1024
+    attention_width: Size = 1024
+    feedforward_width: Size = 1024
     dropout: Dropout = 0.1
 
     @model_validator(mode="after")
@@ -34,8 +36,8 @@ class SelfAttentionSettings(Settings):
 
 
 class ModelSettings(Settings):
-    word_width: PositiveInt = 100
-    target_width: PositiveInt = 30
+    word_width: Size = 100
+    target_width: Size = 30
     target_words: PositiveInt | Literal["all"] = "all"
     width: Width = 512
     attention: AttentionKind = "linear"
@@ -78,9 +80,9 @@ class CopyNetKind(Kind):
 
 
 class DecodeSettings(Settings):
-    beam: PositiveInt = 4
+    beam: int = Field(4, gt=0, le=1000)
     min_length: NonNegativeInt = 0
-    max_length: PositiveInt = 100
+    max_length: int = Field(100, gt=0, le=100_000)
     length_penalty: NonNegativeFloat = 0
     coverage_penalty: NonNegativeFloat = 0
     select_words: NonNegativeInt = 0

@@ -88,4 +88,6 @@ def load_model(folder: Path) -> Model:
             raise UserError(f"{folder} is not a model folder: it has no {name}")
     model = Model(parse(ModelConfig, fields, str(folder / CONFIG)), Vocabulary.load(folder / VOCABULARY))
     load_weights(model, folder / WEIGHTS)
+    if not all(weight.isfinite().all() for weight in model.network.parameters()):
+        raise UserError(f"{folder / WEIGHTS} is damaged: some of its weights are not finite numbers")
     return model.eval()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from copysum.settings import Language
-from copysum.text.sentences import split_tokenized
+from copysum.text.words import split_tokenized
 
 # Each cue's values from this one up share a vector.
 LAST_CUE = 31
