@@ -19,6 +19,7 @@ AS_WRITTEN = [
     ("en", "Follow @townhall now."),
     ("en", "In 2019 £5m was spent, and later US$5bn."),
     ("en", "#Person1# tells #Person2# that it is shut."),
+    ("en", "The vote is on Mar. 3 or Jun. 4, not Feb. 2 as planned."),
     ("en", "“It’s ‘done’,” said McDonald… and left—for good."),
     ("en", '"Go home!" says the U.S.'),
     ("en", "i paid 5\u00a0km  for the cafe\u0301 :) <3"),

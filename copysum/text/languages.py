@@ -21,7 +21,7 @@ class Rules:
     make_stemmer: Callable[[], Callable[[str], str]] = lambda: str
     titles: frozenset[str] = frozenset({"dr", "prof"})  # never end a sentence; one with a capital counts only so
     abbreviations: frozenset[str] = frozenset()  # the others, but for single letters and forms such as `U.S.`
-    doubtful: frozenset[str] = frozenset()  # also words, so listed as written; they count before a number
+    doubtful: frozenset[str] = frozenset()  # abbreviations that are also words, and so are listed as written
     elisions: frozenset[str] = frozenset()  # words that join the next one with an apostrophe
     starters: frozenset[str] = frozenset()  # words that have a capital only at the start of a sentence
     always_capital: frozenset[str] = frozenset()
@@ -36,6 +36,10 @@ class Rules:
     def abbreviates(self, word: str) -> bool:
         return word.lower() in self.abbreviations or self.is_title(word)
 
+    def goes_on(self, word: str, following: str) -> bool:
+        """Whether what follows a doubtful word's period shows it to be an abbreviation, as in `Mar. 3`."""
+        return word in self.doubtful and (following[:1].isdigit() or (word.istitle() and following.islower()))
+
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -49,13 +53,12 @@ ENGLISH = Rules(
     ),
     abbreviations=word_set(
         "st mt ft jr sr inc corp co ltd bros dept univ ave blvd rd etc approx est fig figs eq vol pp al ph.d "
-        "jan feb apr aug sep sept oct nov dec calif fla ariz colo conn mich minn okla tenn "
-        "tues thurs fri assn eqs resp b.sc m.sc"
+        "jan feb apr aug sep sept oct nov dec calif fla ariz colo conn mich minn okla tenn"
     ),
     doubtful=word_set(
-        "no No NO nos Nos Mar mar Jun jun Jul jul Mon Tue Wed Thu Thur Sat Sun Art Sec Sect Ch Chap Tab Ref Refs "
+        "nos Nos Mar mar Jun jun Jul jul Mon Tue Wed Thu Thur Sat Sun Art Sec Sect Ch Chap Tab Ref Refs "
         "Para para Ext ext Tel tel Rm Apt Rte Hwy ca Ala Ark Ga Ill Ind Kan Ky La Mass Md Miss Mo Neb Nev Ore Pa Va "
-        "Vt Wash Wis"
+        "Vt Wash Wis Tues Thurs Fri Assn Eqs eqs"
     ),
     starters=word_set(
         "The A An He She It They We You This That These Those There But And In On At If When While However "
@@ -80,7 +83,7 @@ GERMAN = Rules(
         "Seit Von Vor Zu Zum Zur Für Um Als Auch Aber Doch Und Dies Diese Dieser Dieses Dabei Danach Dann Damit Dort "
         "Daher Sein Seine Ihr Ihre Wenn Während Durch Bis Ab So Da Zudem Außerdem Heute"
     ),
-    doubtful=word_set("no No Jan Mär Mrz Jun Jul Mo Di Mi Do Fr Sa So Art Tab Anm Ziff Rn"),
+    doubtful=word_set("Jan Mär Mrz Jun Jul Mo Di Mi Do Fr Sa So Art Tab Anm Ziff Rn"),
     capital_nouns=True,
     ordinal_periods=True,
     spaced_marks="%",
@@ -93,7 +96,7 @@ FRENCH = Rules(
         "st ste av apr bd boul etc env ex fig chap éd coll pp tél réf hab jr inc cie janv févr fév avr juil juill "
         "oct nov déc"
     ),
-    doubtful=word_set("no No art Art vol Vol sept Sept al"),
+    doubtful=word_set("art Art vol Vol sept Sept al"),
     elisions=word_set("c d j l m n s t qu jusqu lorsqu puisqu quoiqu"),
     starters=word_set(
         "Le La Les L Un Une Des Du De D Il Ils Elle Elles On Nous Vous Je J Ce C Cet Cette Ces Cela Mais Et Or En Dans "

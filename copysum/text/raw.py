@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import regex
 from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 from copysum.settings import Language
-from copysum.text.languages import OTHER_ENDS, UNSPACED, Rules, rules_of
+from copysum.text.languages import NEUTRAL, OTHER_ENDS, UNSPACED, Rules, rules_of
 from copysum.text.markup import INVISIBLE, PLAIN_MARKS
 
 _PLAIN = PLAIN_MARKS | dict.fromkeys(INVISIBLE, "")
@@ -24,6 +25,7 @@ _SIMPLE = re.compile(r"""([("]*)(\w+(?:[-/.]\w+|,\d+)*[-.]?)((?<=\w)'s)?([)"]*[,
 _ALWAYS_APART = re.compile(r'(["£€¥])')
 _GUILLEMET_SPACE = re.compile(r"(?<=«)(?<![\w.,!?]«) +| +(?=»(?!\w))")
 _GLUED = re.compile(r"""[.!?](?<=\S.)(["')]?)(?=([^\W\d_a-z][^\W\d_]*)(.?))""")
+_SPACED_END = re.compile(r"""[.!?]["')]?\s""")
 _ADDRESS = re.compile(r"[@/\\=_]|www\.|[a-z]{2}\.[a-z]")  # of the web, of a file, or of a name in a program
 _ELIDED = re.compile(r"""([("'\[-]*)([^\W\d_]+)'(?=.)""")
 _OTHER_SCRIPT = re.compile(f"[{UNSPACED}{OTHER_ENDS}،؛]")
@@ -57,8 +59,7 @@ class _Punkt(PunktSentenceTokenizer):
             return False
         if _keeps_period(word, self.rules):
             return (following in self.rules.starters and not period) or text.endswith('"')
-        goes_on = following[:1].isdigit() or (word.istitle() and following.islower())
-        return not (word in self.rules.doubtful and goes_on)
+        return not ((word.lower() == "no" and following.isdigit()) or self.rules.goes_on(word, following))
 
 
 _punkt = cache(_Punkt)
@@ -75,32 +76,41 @@ def split_raw(text: str, language: Language) -> list[list[str]]:
     rules = rules_of(language)
     if "«" in text:
         text = _GUILLEMET_SPACE.sub("", text)
-    if _OTHER_SCRIPT.search(text):  # where no space parts the words, each character is one
+    # Where no space parts the words, each character is one. A name quoted in another language's text stays whole.
+    if len(_OTHER_SCRIPT.findall(text)) > (0 if rules is NEUTRAL else text.count(" ")):
         text = _CHARACTER.sub(r" \g<0> ", _OTHER_END.sub("\\g<0>\n", text))
     text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
-    cased = not text.islower()
+    text, cased = _unglued(text, rules), not text.islower()
     lines = (_WRAPPED.sub(" ", text) if cased else text).splitlines()
-    return [_words(sentence, rules) for line in lines for sentence in _sentences(_unglued(line, rules), rules, cased)]
+    return [_words(sentence, rules) for line in lines for sentence in _sentences(line, rules, cased)]
 
 
-def _unglued(line: str, rules: Rules) -> str:
-    """With the space that is lost where paragraphs were joined, as in `in 2017.The town`."""
-    quotes = counted = 0
+def _unglued(text: str, rules: Rules) -> str:
+    """With the spaces that are lost where paragraphs were joined, as in `in 2017.The town`.
 
-    def mend(match: re.Match[str]) -> str:
-        nonlocal quotes, counted
+    A name such as `Pop.Up` looks the same. So words are parted only if the text shows that it has lost spaces: twice,
+    or at one sentence end in seven.
+    """
+    gaps, signs, quotes, counted = [], 0, 0, 0
+    for match in _GLUED.finditer(text):
         closer, word, after = match.groups()
-        piece = line[max(0, match.start() - 80) : match.start()].rpartition(" ")[2]
-        is_word = word.istitle() and (len(word) > 1 or after in (" ", "'")) and after not in ("(", "_", "@", "/")
-        if not is_word or word in ("Com", "Org", "Net") or _ADDRESS.search(piece) or piece.endswith(".."):
-            return match[0]
-        if match[0][0] == "." and _keeps_period(piece.lstrip("(\"'"), rules) and word not in rules.starters:
-            return f"{match[0]} " if rules.is_title(piece) else match[0]  # `Mr.Smith`, but `B.Sc.`
-        quotes, counted = quotes + line.count('"', counted, match.start()), match.start()
-        return f'{match[0][0]} "' if closer == '"' and quotes % 2 == 0 else f"{match[0]} "
-
-    return _GLUED.sub(mend, line)
+        piece = text[max(0, match.start() - 80) : match.start()].split()[-1]
+        heading = len(word) > 1 and word.isupper() and piece[-1].islower()
+        is_word = word.istitle() and (len(word) > 1 or after in (" ", "'") or word in rules.titles)
+        if not (is_word or heading) or word in ("Com", "Org", "Net") or after in ("(", "_", "@", "/"):
+            continue
+        if _ADDRESS.search(piece) or piece.endswith(".."):
+            continue
+        abbreviated = match[0][0] == "." and _keeps_period(piece.lstrip("(\"'"), rules)
+        if abbreviated and word not in rules.starters and not rules.is_title(piece):  # `B.Sc.`, but `Mr.Smith`
+            continue
+        quotes, counted = quotes + text.count('"', counted, match.start()), match.start()
+        gaps.append(match.start() + 1 if closer == '"' and quotes % 2 == 0 else match.end())
+        signs += is_word and closer != '"' and (word in rules.starters or abbreviated or not piece[0].isupper())
+    if gaps and signs < 2 and 7 * signs < len(_SPACED_END.findall(text)) + 1:
+        gaps = [gap for gap in gaps if '"' in text[gap - 1 : gap + 1]]  # a quote mark parts the words anyway
+    return " ".join(text[start:end] for start, end in pairwise([0, *gaps, len(text)]))
 
 
 def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
@@ -130,6 +140,8 @@ def _words(sentence: str, rules: Rules) -> list[str]:
     for piece in sentence.split():
         if piece.isalpha() or len(piece) > _LONGEST_WORD:
             words.append(piece)
+        elif piece[-1] == "." and piece[:-1] in rules.doubtful:  # the same word, whether it ends a sentence or not
+            words += [piece[:-1], "."]
         elif rules.elisions and (elided := _ELIDED.match(piece)) and elided[2].lower() in rules.elisions:
             words += [*elided[1], f"{elided[2]}'", *_split_piece(piece[elided.end() :])]
         else:

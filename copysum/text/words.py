@@ -68,7 +68,7 @@ def _period_belongs_to_word(words: Sequence[str], index: int, rules: Rules) -> b
     before = words[index - 1]
     if words[index] != "." or index + 1 == len(words):
         return False
-    if rules.is_title(before):
+    if rules.is_title(before) or rules.goes_on(before, words[index + 1]):
         return True
     short = (len(before) == 1 and before.isalpha()) or (len(before) < 3 and before.isdigit())
     return rules.ordinal_periods and short and words[index + 1] not in rules.starters
