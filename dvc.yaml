@@ -4,10 +4,12 @@
 # DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
   check:
-    cmd: python -m stages.check data/checked
+    cmd: python -m stages.check data/checked data/links/index.json
     deps: [params.yaml,
       stages/check.py]
-    outs: [data/checked]
+    outs:
+      - data/checked
+      - data/links/index.json: {cache: false}   # never restored, so that the links beside it are made again
 
   download:
     cmd: python -m stages.download data/pairs
@@ -113,7 +115,7 @@ stages:
   settle:
     matrix: {system: '${systems}'}
     cmd: python -m stages.settle ${key} data/systems/${key}
-    deps: [data/checked, stages/settle.py, copysum/systems]
+    deps: [data/checked, 'data/links/models.${key}', stages/settle.py, copysum/systems]
     params: ['models.${key}']
     outs: ['data/systems/${key}/train.json', 'data/systems/${key}/decode.json']
 
@@ -152,7 +154,7 @@ stages:
   baseline:
     matrix: {method: '${baselines}'}
     cmd: python -m stages.baseline ${key} data/evalset data/runs/${key}
-    deps: [data/evalset,
+    deps: [data/evalset, 'data/links/methods.${key}',
       stages/baseline.py, copysum/systems, copysum/evaluation, copysum/hub/loading.py, copysum/compute, copysum/text]
     params: ['methods.${key}', precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']

@@ -1,8 +1,19 @@
-"""Problems that the user can mend, told in one line and without a traceback."""
+"""What the user is told: notes, and problems that they can mend, in one line and without a traceback."""
 
+import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from tqdm import tqdm
+
+# Set where a command reads the stages' output to pass it on. Their notes and progress then start with these marks.
+FOLLOWED = "COPYSUM_FOLLOWED"
+NOTE, PROGRESS = "[note] ", "[progress] "
+INTERRUPTED = "Interrupted. Run the same command again to go on from the work that was saved."
+
+details = logging.getLogger("copysum.details")
 
 
 class UserError(Exception):
@@ -10,7 +21,28 @@ class UserError(Exception):
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """Tell the user something that they may have to act on."""
+    detail(message)
+    mark = NOTE if FOLLOWED in os.environ else ""
+    tqdm.write(mark + message.replace("\n", f"\n{mark}"), sys.stderr)
+
+
+def detail(message: str) -> None:
+    """Write to the stage's log alone."""
+    details.debug(message)
+
+
+def quiet_libraries(handler: logging.Handler) -> None:
+    """Send the warnings of libraries to `handler`, and not to the screen."""
+    logging.captureWarnings(not sys.warnoptions)
+    logging.getLogger().addHandler(handler)
+    # These two print by themselves, at a level that they read when they are imported.
+    for library, variable in (("transformers", "TRANSFORMERS_VERBOSITY"), ("huggingface_hub", "HF_HUB_VERBOSITY")):
+        if variable not in os.environ:
+            os.environ[variable] = "error"
+            logging.getLogger(library).setLevel(logging.ERROR)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 @contextmanager
@@ -23,3 +55,5 @@ def exit_on_user_error() -> Iterator[None]:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError:
+        sys.exit("error: this machine ran out of memory: use a smaller input, batch_size, beam or width")

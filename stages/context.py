@@ -1,6 +1,7 @@
 """What every stage needs: its arguments, its sections of params.yaml, and the folders that experiments share."""
 
 import inspect
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +12,8 @@ from typing import Any, TypeVar, get_type_hints
 
 import yaml
 
-from copysum.errors import UserError, exit_on_user_error, note
+from copysum.errors import UserError, detail, details, exit_on_user_error, note, quiet_libraries
+from copysum.project.local import expand_home
 from copysum.settings import UNSET, parse
 from copysum.storage.files import code_fingerprint, fingerprint, remove, sha256
 
@@ -25,7 +27,9 @@ def run(main: Callable[..., None]) -> None:
     hints = get_type_hints(main)
     kinds = [hints[name] for name in inspect.signature(main).parameters]
     with exit_on_user_error():
+        _start_log()
         main(*(kind(argument) for kind, argument in zip(kinds, sys.argv[1:], strict=True)))
+        detail("finished")
 
 
 def param(key: str) -> Any:
@@ -84,6 +88,18 @@ def resume_folder(*key: Any) -> Iterator[Path]:
         lock.release()
 
 
+def _start_log() -> None:
+    """Under DVC, a stage adds its details and the libraries' warnings to data/logs/STAGE.log."""
+    if stage := os.environ.get("DVC_STAGE"):
+        shared("logs").mkdir(parents=True, exist_ok=True)
+        handler = logging.FileHandler(shared("logs") / f"{stage.rpartition(':')[2]}.log", encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        logging.raiseExceptions = False  # a full disk is told once, by the output that does not fit
+        details.setLevel(logging.DEBUG)
+        quiet_libraries(handler)
+        detail(f"started in {os.environ.get('DVC_EXP_NAME', 'the workspace')}")
+
+
 def _code() -> str:
     """A hash of the code that dvc.yaml names for this stage, or outside DVC for all stages."""
     root, running = Path(__file__).parents[1], os.environ.get("DVC_STAGE", "").partition("@")[0]
@@ -94,4 +110,4 @@ def _code() -> str:
 
 @cache
 def _params() -> dict[str, Any]:
-    return yaml.safe_load(Path("params.yaml").read_bytes())
+    return expand_home(yaml.safe_load(Path("params.yaml").read_bytes()))

@@ -37,4 +37,4 @@ def finished_workspace(tmp_path_factory):
 @pytest.fixture
 def workspace(finished_workspace, tmp_path):
     """A workspace of this test's own, in which the pipeline has run on a tiny corpus and been committed."""
-    return shutil.copytree(finished_workspace, tmp_path / "workspace")
+    return shutil.copytree(finished_workspace, tmp_path / "workspace", symlinks=True)

@@ -19,6 +19,7 @@ CODE = ("copysum", "stages", "reference")
 # These check, fetch and write what they are given, and cannot change it.
 PLUMBING = (
     "copysum/errors.py",
+    "copysum/progress.py",
     "copysum/settings.py",
     "copysum/storage",
     "copysum/hub/finding.py",

@@ -1,6 +1,7 @@
 """params.yaml as a whole: each package's settings, and the names by which they refer to each other."""
 
 import json
+import os
 from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
@@ -62,7 +63,7 @@ class Local(Settings):
     elmo: str
 
     def given(self) -> dict[str, Path]:
-        return {key: Path(value) for key, value in self if value != UNSET}
+        return {key: Path(os.path.expanduser(value)) for key, value in self if value != UNSET}  # noqa: PTH111
 
 
 class Recipe(Settings):

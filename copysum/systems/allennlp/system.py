@@ -12,8 +12,8 @@ from copysum.settings import parse
 from copysum.storage.files import Record, atomic, read_json, write_json
 from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SavedDecoding
 from copysum.systems.system import Kind, System, Task, read_settings
-from copysum.text.words import split_tokenized
 from copysum.text.vocabulary import SPECIALS, Clipped, ClipSettings, Vocabulary
+from copysum.text.words import split_tokenized
 from copysum.training.settings import TrainSettings
 
 ROOT = Path(__file__).resolve().parents[3]  # holds reference/, the code for AllenNLP's side
