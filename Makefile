@@ -3,7 +3,7 @@ VENV ?= .venv
 # The stages call `python`, so the environment goes first on the path.
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: run test test-slow lint install
+.PHONY: run test test-slow lint install bench-measures
 
 run: install
 	dvc repro
@@ -22,6 +22,9 @@ lint: install
 	ruff check .
 	ruff format --check .
 	mypy
+
+bench-measures: install
+	python -m benchmarks.measures "$(or $(FOLDER),$(error name the judged summaries: make bench-measures FOLDER=path))" $(ARGS)
 
 install: $(VENV)/installed
 

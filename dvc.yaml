@@ -107,7 +107,8 @@ stages:
     <<: &score
       cmd: python -m stages.score data/evalset data/runs/${key} metrics/${key}.json
       deps: [data/evalset, 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json',
-        stages/score.py, copysum/__init__.py, copysum/evaluation, copysum/text]
+        stages/score.py, copysum/__init__.py, copysum/evaluation, copysum/hub/loading.py, copysum/compute, copysum/text]
+      params: [evaluate]
       outs: ['data/runs/${key}/scores.json']
       metrics:
         - metrics/${key}.json: {cache: false}

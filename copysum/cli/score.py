@@ -2,49 +2,102 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from copysum.errors import UserError
-from copysum.evaluation.measures import MEASURES
+from copysum.cli.convert import EncodingOption
+from copysum.errors import UserError, note
+from copysum.evaluation.measures import DEFAULT_NLI, MEASURES
 from copysum.storage.files import write_jsonl
+from copysum.text.languages import lacks
+
+if TYPE_CHECKING:
+    from copysum.evaluation.prediction_files import ScoredFile
 
 LanguageOption = Annotated[str, typer.Option(help="A language code such as en, de or fr. It chooses the stemmer.")]
 TokenizeOption = Annotated[
     bool, typer.Option("--tokenize", help="Split words and sentences as the pipeline does before taking ROUGE.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ReferencesArgument = Annotated[
+    Path | None, typer.Argument(help="The references, if they stand apart: one a line, or JSON Lines with `summary`.")
+]
+DocumentsOption = Annotated[
+    Path | None, typer.Option(help="The documents, if they stand apart: one a line, or JSON Lines with `document`.")
+]
+EntailmentOption = Annotated[
+    bool, typer.Option("--entailment", help="Also ask an NLI model whether each sentence follows from the document.")
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(help="The NLI model, a name on the hub or a folder. Implies --entailment.", show_default=DEFAULT_NLI),
+]
 
 
 def score(
-    file: Annotated[Path, typer.Argument(help="JSON Lines, compressed or not; - reads standard input.")],
+    file: Annotated[Path, typer.Argument(help="JSON Lines, or one summary a line; - reads standard input.")],
     language: LanguageOption = "en",
     tokenize: TokenizeOption = False,
     per_article: Annotated[Path | None, typer.Option(help="Also write each article's scores here.")] = None,
     as_json: JsonOption = False,
+    references: ReferencesArgument = None,
+    documents: DocumentsOption = None,
+    entailment: EntailmentOption = False,
+    entailment_model: ModelOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
-    """Score predictions: ROUGE with 95% intervals, length, and copy, repetition, OOV and blank rates.
+    """Score predictions: ROUGE against the references, support in the documents, and what the summaries are made of.
 
-    A record holds `prediction` and `reference` (or `summary`), with one sentence a line.
-    The copy rates and the lead controls need its `document` too.
+    A record holds `prediction`, with one sentence a line. ROUGE needs its `reference`, or a list of `references`.
+    Support, the copy rates and the lead controls need its `document`.
 
     \b
     Examples:
-      copysum score predictions.jsonl
-      copysum score vorhersagen.jsonl.gz --language de --tokenize --json
       copysum score predictions.jsonl --per-article scores.jsonl
+      copysum score test.hypo test.target --documents test.source --entailment
+      copysum score vorhersagen.jsonl.gz --language de --tokenize --json
     """
+    inputs = [path.resolve() for path in (file, references, documents) if path]
+    if per_article and (str(per_article) == "-" or (per_article.exists() and not per_article.is_file())):
+        raise UserError(f"--per-article {per_article}: name a plain file")
+    if per_article and per_article.resolve() in inputs:
+        raise UserError(f"--per-article {per_article}: name a file other than the predictions, references or documents")
+    model = entailment_model or (DEFAULT_NLI if entailment else None)
+    scores = _score_files([file], language, tokenize, references, documents, encoding, model)[0].scores
+    if per_article:
+        write_jsonl(per_article.resolve(), scores.rows())
+    summary = scores.summary()
+    summary |= {name: summary.get(name) for name in ("copy_rate", "copy_rate_1")}
+    print(json.dumps(summary, indent=2) if as_json else _table(summary))
+
+
+def _score_files(
+    files: list[Path],
+    language: str,
+    tokenize: bool,
+    references: Path | None,
+    documents: Path | None,
+    encoding: str | None,
+    model: str | None,
+) -> list["ScoredFile"]:
     from copysum.evaluation.prediction_files import score_file
 
-    if per_article and (per_article.is_dir() or per_article.resolve() == file.resolve()):
-        raise UserError(f"--per-article {per_article}: name a file other than the predictions")
-    scores = score_file(file, language, tokenize).scores
-    if per_article:
-        columns = scores.columns()
-        write_jsonl(per_article, (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)))
-    summary = {"copy_rate": None, "copy_rate_1": None} | scores.summary()
-    print(json.dumps(summary, indent=2) if as_json else _table(summary))
+    paths = [path for path in (*files, references, documents) if path]
+    for path in paths:
+        if str(path) != "-":
+            path.stat()  # before a model is fetched
+    read_twice = [path for path in (references, documents) if path and len(files) > 1 and not path.is_file()]
+    if read_twice or paths.count(Path("-")) > 1:
+        raise UserError(f"{(read_twice or ['-'])[0]} would be read twice, which a pipe cannot be: save it as a file")
+    if remark := lacks(language):
+        note(remark)
+    judge = None
+    if model:
+        from copysum.evaluation.entailment import Entailment
+
+        judge = Entailment(model)
+    return [score_file(file, language, tokenize, True, references, documents, encoding, judge) for file in files]
 
 
 def _table(summary: dict[str, Any]) -> str:
@@ -52,21 +105,24 @@ def _table(summary: dict[str, Any]) -> str:
         value = summary.get(key)
         return " " * width if value is None else f"{value:{width}.{decimals}f}"
 
+    intervals = {name: f"{low:.2f} to {high:.2f}" for name, (low, high) in summary["intervals"].items()}
+    rouge = [name for name in intervals if f"{name}_recall" in summary]
     opening = "opening" if "opening_rouge1" in summary else ""
-    lines = [f"{'':16}{'F1':>7}{'95% interval':>18}{'precision':>11}{'recall':>8}{opening:>9}"]
-    for name, (low, high) in summary["intervals"].items():
+    lines = [f"{'':16}{'F1':>7}{'95% interval':>18}{'precision':>11}{'recall':>8}{opening:>9}"] if rouge else []
+    for name in rouge:
         cells = cell(f"{name}_precision", 11) + cell(f"{name}_recall", 8) + cell(f"opening_{name}", 9)
-        lines.append(f"{name:16}{cell(name, 7)}{f'{low:.2f} to {high:.2f}':>18}{cells}")
-    lines += ["", f"{'':16}{'system':>7}{'references':>12}"]
+        lines.append(f"{name:16}{cell(name, 7)}{intervals.pop(name):>18}{cells}")
+    interval_heading = f"{'95% interval':>18}" if intervals else ""
+    lines += ["", f"{'':16}{'system':>7}{interval_heading}{'references' if rouge else '':>12}"]
     for name, measure in MEASURES.items():
-        if not measure.tested and summary.get(name) is not None:
-            places = measure.stored_decimals
-            lines.append(f"{name:16}{cell(name, 7, places)}{cell(f'reference_{name}', 12, places)}")
+        if name not in rouge and summary.get(name) is not None:
+            places, interval = measure.stored_decimals, intervals.get(name, "").rjust(len(interval_heading))
+            lines.append(f"{name:16}{cell(name, 7, places)}{interval}{cell(f'reference_{name}', 12, places)}")
     lines.append("")
     if opening:
         lines.append("opening: the F1 of the article's first words, as many as the system wrote")
     lines += [f"articles: {summary['articles']:,}", f"signature: {summary['signature']}"]
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(line.rstrip() for line in lines).lstrip("\n")
 
 
 def compare(
@@ -75,17 +131,26 @@ def compare(
     language: LanguageOption = "en",
     tokenize: TokenizeOption = False,
     as_json: JsonOption = False,
+    references: ReferencesArgument = None,
+    documents: DocumentsOption = None,
+    shared: Annotated[bool, typer.Option("--shared", help="Compare only the ids that stand in both files.")] = False,
+    entailment: EntailmentOption = False,
+    entailment_model: ModelOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
-    """Test whether two systems differ in ROUGE: A less B, its 95% interval, and a paired permutation test.
+    """Test whether two systems differ in ROUGE or support: A less B, its 95% interval, and a paired permutation test.
 
     \b
     Examples:
-      copysum compare data/runs/mini-bilstm-minilm-1/predictions.jsonl data/runs/lead1/predictions.jsonl
-      copysum compare new.jsonl old.jsonl --json
+      copysum compare data/runs/first20/predictions.jsonl data/runs/lead1/predictions.jsonl data/evalset/articles.jsonl
+      copysum compare new.hypo old.hypo test.target
+      copysum compare new.jsonl old.jsonl --shared --json
     """
-    from copysum.evaluation.prediction_files import compare_files, score_file
+    from copysum.evaluation.prediction_files import compare_files
 
-    result = compare_files(*(score_file(file, language, tokenize, documents=False) for file in (file_a, file_b)))
+    model = entailment_model or (DEFAULT_NLI if entailment else None)
+    a, b = _score_files([file_a, file_b], language, tokenize, references, documents, encoding, model)
+    result = compare_files(a, b, shared)
     print(json.dumps(result, indent=2) if as_json else f"A: {file_a}\nB: {file_b}\n\n{_comparison(result)}")
 
 

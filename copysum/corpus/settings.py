@@ -94,3 +94,4 @@ class DatasetSettings(Settings):
 class EvaluateSettings(Settings):
     split: Literal["validation", "test"] = "validation"
     size: Size
+    entailment: bool | str = False  # an NLI model, or true for the default one

@@ -14,6 +14,7 @@ from copysum.text.markup import UNKNOWN
 
 ORDERS = (1, 2, 3, 4)
 LEAD_SENTENCES = 3
+DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 class Text:

@@ -23,7 +23,8 @@ from copysum.storage.files import read_json, write_text
 from copysum.text.languages import rules_of
 from copysum.text.markup import clean
 
-MAX_WORDS = 10_000  # of both a prediction and its reference: ROUGE-L's work grows with the product of their lengths
+MAX_WORDS = 100_000  # of a prediction or a reference
+MAX_BOTH = 10_000  # of both at once: ROUGE-L's work grows with the product of their lengths
 _ROWS = 1_000  # articles whose scores are held as Python's own numbers at once
 _CHUNK = 32  # examples whose sentences an NLI model gets at once
 
@@ -138,7 +139,7 @@ def measure_all(
         texts = [(read(example.prediction), read(example.document or "")) for example in chunk]
         judged = judge(texts) if judge else [None]
         for example, (summary, document), entailment in zip(chunk, texts, judged, strict=True):
-            values = _rouge(example, summary, document, f"record {len(ids) + 1}")
+            values = _rouge(example, summary, document)
             values |= _measure(summary, list(map(read, example.alternatives)), document, example.document is not None)
             if entailment is not None and example.document is not None:
                 values["entailment"] = entailment
@@ -148,17 +149,26 @@ def measure_all(
     return ids, {name: np.array(values) for name, values in columns.items()}
 
 
-def _rouge(example: Example, summary: Text, document: Text, place: str) -> dict[str, float]:
+def check_size(example: Example, language: Language, where: str) -> None:
+    """Refuse a record that would take minutes or gigabytes. A document may have any length."""
+    texts = [example.prediction, *(example.alternatives or [""])]
+    if max(map(len, texts)) <= MAX_BOTH:  # a text has no more words than characters
+        return
+    ours, *theirs = (sum(map(len, stems(text, language))) for text in texts)
+    if ours * max(theirs) > MAX_BOTH**2:
+        cause = f"a prediction of {ours:,} words and a reference of {max(theirs):,} are too long for ROUGE"
+        limit = f"{MAX_BOTH:,} by {MAX_BOTH:,}"
+    elif (longest := max(ours, *theirs)) > MAX_WORDS:
+        cause, limit = f"a summary of {longest:,} words is too long", f"{MAX_WORDS:,}"
+    else:
+        return
+    raise UserError(f"{where}: {cause}: the limit is {limit}. Does the record hold many summaries, or documents?")
+
+
+def _rouge(example: Example, summary: Text, document: Text) -> dict[str, float]:
     if not example.alternatives:
         return {}
     predicted, *wanted = (stems(text, summary.language) for text in (example.prediction, *example.alternatives))
-    ours, *theirs = (sum(map(len, sentences)) for sentences in (predicted, *wanted))
-    if ours * max(theirs) > MAX_WORDS**2:
-        raise UserError(
-            f"{f'id {example.id!r}' if example.id else place}: a prediction of {ours:,} words and a reference of "
-            f"{max(theirs):,} are too long for ROUGE, which takes up to {MAX_WORDS:,} by {MAX_WORDS:,}. "
-            "Does the record hold many summaries, or documents?"
-        )
     values: dict[str, float] = {"reference_count": len(wanted)}
     for name, found in best_rouge(predicted, wanted).items():
         values[name] = 100 * found.fmeasure

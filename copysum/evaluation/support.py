@@ -30,6 +30,7 @@ class Sources:
 
     def __init__(self, sentences: Sequence[Sequence[Hashable]]) -> None:
         self.sentences = sentences
+        self._known: dict[tuple[Hashable, ...], tuple[float, int]] = {}
 
     @cached_property
     def by_word(self) -> dict[Hashable, list[int]]:
@@ -43,6 +44,11 @@ class Sources:
         """The largest percent of a sentence's word pairs that one source sentence holds, and the first that does."""
         if not words:
             return 100.0, 0  # it claims nothing
+        if (key := tuple(words)) not in self._known:
+            self._known[key] = self._best(words)
+        return self._known[key]
+
+    def _best(self, words: Sequence[Hashable]) -> tuple[float, int]:
         wanted, index = (_numbered(pairwise(words)), self.by_pair) if len(words) > 1 else (words, self.by_word)
         held = Counter(chain.from_iterable(index.get(item, ()) for item in wanted))
         best = max(sorted(held), key=held.__getitem__, default=0)
