@@ -34,7 +34,7 @@ stages:
   vectors:
     matrix: {embedding: '${matrix.embedding}'}
     cmd: python -m stages.vectors ${item.embedding} data/vocabulary.json data/vectors/${key}.safetensors
-    deps: [data/vocabulary.json, '${local.vectors}',
+    deps: [data/vocabulary.json, data/links/local.vectors,
       stages/vectors.py, copysum/embeddings, copysum/corpus, copysum/text]
     params: ['embeddings.${item.embedding}']
     outs: ['data/vectors/${key}.safetensors']
@@ -57,7 +57,7 @@ stages:
   embed:
     matrix: {dataset: '${matrix.dataset}', embedding: '${matrix.embedding}'}
     cmd: python -m stages.embed ${item.embedding} data/subsets/${item.dataset} data/embedded/${key}.json
-    deps: ['data/subsets/${item.dataset}', '${local.elmo}',
+    deps: ['data/subsets/${item.dataset}', data/links/local.elmo, 'data/links/embeddings.${item.embedding}',
       stages/embed.py, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text]
     params: ['embeddings.${item.embedding}', 'recipes.${recipe}.clip', precision]
     outs: ['data/embedded/${key}.json']
