@@ -13,9 +13,9 @@ stages:
 
   download:
     cmd: python -m stages.download data/pairs
-    deps: [data/checked, '${local.corpus}',
+    deps: [data/checked, data/links/local.corpus,
       stages/download.py, copysum/corpus, copysum/text]
-    params: [corpus, 'corpora.${corpus}']
+    params: [corpus, 'corpora.${corpus}', local.corpus]
     outs: [data/pairs/info.json, data/pairs/train.jsonl, data/pairs/validation.jsonl, data/pairs/test.jsonl]
 
   tokenize:

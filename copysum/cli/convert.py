@@ -41,24 +41,17 @@ def convert(
       copysum convert reports.xlsx --document Body --summary Teaser > reports.jsonl
       copysum convert cnn_stories.tgz > cnn.jsonl
     """
-    from tqdm import tqdm
-
     from copysum.corpus.reading import Tally, read_path
     from copysum.corpus.settings import Columns, CorpusSettings
+    from copysum.progress import Progress
     from copysum.storage.files import json_line
 
     columns = Columns(document=document, summary=summary, id=id_column)
-    given: dict[str, object] = {
-        "columns": columns,
-        "limit": limit,
-        "repair": repair,
-        "encoding": encoding,
-        "lists": lists,
-    }
-    given["split_files"] = {"train": train, "validation": validation, "test": test}
-    settings, tally = parse(CorpusSettings, given, "convert"), Tally()
+    files = {"train": train, "validation": validation, "test": test}
+    given = {"columns": columns, "limit": limit, "repair": repair, "encoding": encoding, "lists": lists}
+    settings, tally = parse(CorpusSettings, given | {"split_files": files}, "convert"), Tally()
     records = read_path(path, settings, tally)
-    for _, record in tqdm(records, "read", unit=" pairs", delay=2, disable=sys.stdout.isatty() or None):
+    for _, record in Progress(records, "read", unit=" pairs", disable=sys.stdout.isatty()):
         sys.stdout.buffer.write(json_line(record).encode())  # UTF-8 whatever the terminal's encoding
     sys.stdout.flush()
     for line in tally.lines():

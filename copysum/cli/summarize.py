@@ -15,10 +15,12 @@ import typer
 
 from copysum.cli.convert import DocumentOption, EncodingOption, IdOption
 from copysum.errors import UserError, note
+from copysum.progress import Progress
 from copysum.settings import parse
 from copysum.storage.files import Record, json_line
 
 RECORDS_AT_A_TIME = 256
+_CHARACTERS_AT_A_TIME = 5_000_000
 _FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@＋－＝＠]|[\t\r])")  # a signed number is none
 
 
@@ -50,8 +52,8 @@ def summarize(
       copysum summarize models/mini-bilstm-plain-1 reports.xlsx --document Body --format csv > summaries.csv
       copysum convert articles.csv | copysum summarize models/mini-bilstm-plain-1 --jsonl
     """
+    from copysum.corpus.files import Source
     from copysum.corpus.settings import CorpusSettings, DocumentColumns
-    from copysum.corpus.sources import Source
     from copysum.corpus.texts import is_one_text, read_documents, read_records, read_text
 
     if not model.is_dir():
@@ -82,8 +84,10 @@ def summarize(
             line = json_line((record if jsonl else {"id": name}) | {"prediction": summary})
         sys.stdout.buffer.write(line.encode("utf-8", "backslashreplace"))  # UTF-8 whatever the terminal's encoding
         sys.stdout.buffer.flush()
+    if faults and done:
+        note(f"Summaries written: {done:,}. Left out, as named above: {faults:,}")
     if faults:
-        sys.exit(f"Summaries written: {done:,}. Left out, as named above: {faults:,}" if done else 1)
+        sys.exit(1)
     if not done:
         raise UserError(f"{Source.at(paths[0]).name} holds no text")
 
@@ -95,27 +99,26 @@ def _load(model: Path) -> Any:
 
 
 def _summarized(model: Path, records: Iterable[Record], key: str) -> Iterator[tuple[Record, str]]:
-    from tqdm import tqdm
-
+    counted = Progress(records, "summarize", unit=" texts", disable=sys.stdout.isatty())
     summarizer, logger, once = None, logging.getLogger("copysum"), _Once()
     logger.addFilter(once)
     try:
-        for chunk in _chunks(tqdm(records, "summarize", unit=" texts", delay=2, disable=sys.stdout.isatty() or None)):
+        for chunk in _chunks(counted, key):
             summarizer = summarizer or _load(model)  # late, so that bad input is told at once
             yield from zip(chunk, summarizer.summarize([record[key] for record in chunk]), strict=True)
     finally:
         logger.removeFilter(once)
 
 
-def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+def _chunks(records: Iterable[Record], key: str) -> Iterator[list[Record]]:
     """Where a file breaks off, what came before is still summarized."""
-    chunk: list[Record] = []
+    chunk, size = list[Record](), 0
     try:
         for record in records:
             chunk.append(record)
-            if len(chunk) == RECORDS_AT_A_TIME:
+            if len(chunk) == RECORDS_AT_A_TIME or (size := size + len(record[key])) > _CHARACTERS_AT_A_TIME:
                 yield chunk
-                chunk = []
+                chunk, size = [], 0
     except UserError:
         yield from [chunk] if chunk else []
         raise

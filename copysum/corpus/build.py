@@ -9,14 +9,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from tqdm import tqdm
-
 from copysum.corpus.parallel import map_in_order
 from copysum.corpus.reading import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings, SplitSettings
 from copysum.corpus.sources import Source, find_sources, refuse_unwatched
 from copysum.corpus.splits import SPLITS, draw_splits
 from copysum.errors import UserError, note
+from copysum.progress import Progress
 from copysum.settings import Language, Split
 from copysum.storage.downloads import fetch
 from copysum.storage.files import atomic_files, json_line, read_json, write_json
@@ -48,7 +47,7 @@ def build_corpus(
         records = read_corpus(sources, settings, tally)
         files = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
         waiting, given = stack.enter_context(tempfile.TemporaryFile(dir=scratch)), []
-        for split, record in tqdm(records, "read", unit=" pairs", delay=2, disable=None):
+        for split, record in Progress(records, "read", unit=" pairs"):
             waiting.write(json_line(record).encode())
             given.append(split)
         if lack := tally.lack_of_training():
@@ -103,7 +102,7 @@ def tokenize_corpus(corpus: Path, out: Path) -> None:
             lines = ((split, line) for split in SPLITS for line in inputs[split])
             total = sum(info[split] for split in SPLITS)
             results = map_in_order(work, lines, batch=100, alone=total if total < _WORTH_WORKERS else 0)
-            for split, line in tqdm(results, "tokenize", total, unit=" pairs", delay=2, disable=None):
+            for split, line in Progress(results, "tokenize", total, unit=" pairs"):
                 outputs[split].write(line)
                 sizes[split] += bool(line)
         if left_out := total - sizes.total():

@@ -10,9 +10,9 @@ from mwparserfromhell.nodes import ExternalLink, HTMLEntity, Node, Tag, Template
 from mwparserfromhell.wikicode import Wikicode
 
 from copysum.corpus.encodings import MAX_RECORD, too_large
+from copysum.corpus.files import Source
 from copysum.corpus.pairs import Pair
 from copysum.corpus.parallel import map_in_order
-from copysum.corpus.sources import Source
 from copysum.errors import UserError
 
 # These go before parsing: they hold most of the broken markup, and much of the parser's work.

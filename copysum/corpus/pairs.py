@@ -4,11 +4,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from string import digits
 from typing import Any, NamedTuple
 
+from copysum.corpus.files import Source
 from copysum.corpus.naming import split_called
 from copysum.corpus.settings import Columns, Lists
-from copysum.corpus.sources import Source
 from copysum.errors import UserError, note
 from copysum.settings import Split
 
@@ -23,14 +24,16 @@ _USUAL = {
     "summary": (
         "summary summaries highlights highlight zusammenfassung",
         "abstract target targettext tgt reference tldr output",
-        "abstracttext résumé",
+        "abstracttext résumé resume",
         "headline headlines title titel",
-        "references targets completion titre",
+        "references refs targets completion titre",
     ),
     "id": ("id", "articleid docid documentid guid uid", "paperid billid fname"),
     "split": ("split",),
 }
+_SEVERAL = ("summaries", "references", "refs", "targets", "headlines")
 _CHAT = ("messages", "conversation", "conversations")
+_UNCLEAR = 20  # records at the start of a file
 _SPEAKERS = {"user": "document", "human": "document", "assistant": "summary", "gpt": "summary", "model": "summary"}
 
 Item = tuple[str, Any, Split | None]  # where it stands, the record, and the split that it stands under
@@ -65,9 +68,8 @@ def find_columns(names: Sequence[Any], columns: Columns, where: str) -> dict[str
     found = match_columns(names, columns)
     if "summary" not in columns.needed:
         del found["summary"], found["split"]
-    elif (
-        len({plain(names[i]) for i in found["summary"] if plain(names[i])[-1:].isdigit()}) == len(found["summary"]) > 1
-    ):
+    elif _are_numbered([plain(names[index]) for index in found["summary"]]):
+        found["summary"].sort(key=lambda index: (len(plain(names[index])), plain(names[index])))
         found |= {f"summary{number}": [index] for number, index in enumerate(found["summary"][1:], 2)}
         del found["summary"][1:]
     for role, indices in found.items():
@@ -85,15 +87,20 @@ def find_columns(names: Sequence[Any], columns: Columns, where: str) -> dict[str
     return {role: indices[0] for role, indices in found.items() if indices}
 
 
+def _are_numbered(names: list[str]) -> bool:
+    return len(set(names)) == len(names) > 1 and len({name.rstrip(digits) for name in names}) == 1
+
+
 def match_columns(names: Sequence[Any], columns: Columns) -> dict[str, list[int]]:
     """For each role, the positions that fit it best."""
     plains = [plain(name) if isinstance(name, str | int) and len(str(name)) < 200 else None for name in names]
 
     def called(choices: list[str], role: str) -> list[int]:
         exact = [i for i, name in enumerate(plains) if name and name in choices]
-        if exact or role != "summary":
+        if role != "summary" or (exact and columns.summary):
             return exact
-        return [i for i, name in enumerate(plains) if name and name.rstrip("0123456789") in choices]
+        stems = [plains[i] for i in exact] or choices
+        return [i for i, name in enumerate(plains) if name and name.rstrip(digits) in stems]
 
     found = {
         role: [i for i, name in enumerate(names) if name == wanted] or called([plain(wanted)], role)
@@ -144,8 +151,12 @@ def cell_text(value: Any, what: str) -> str:
     return str(value)
 
 
-def tell_columns(where: str, chosen: dict[str, Any]) -> None:
-    """Say which columns are read, unless their names leave no doubt."""
+def tell_columns(where: str, chosen: dict[str, Any], told: list[dict[str, Any]] | None = None) -> None:
+    """Say which columns are read, unless their names leave no doubt or they are among those `told`."""
+    if told is not None:
+        if chosen in told:
+            return
+        told.append(chosen)
     if any(plain(chosen.get(role, role)) != role for role in ("document", "summary")):
         summaries = " and ".join(repr(name) for role, name in chosen.items() if role.startswith("summary"))
         note(f"{where}: documents from {chosen['document']!r}" + (f", summaries from {summaries}" if summaries else ""))
@@ -180,9 +191,11 @@ def _from_chat(turns: Any, where: str, columns: Columns) -> dict[str, str]:
 def record_pairs(items: Iterable[Item], columns: Columns, source: Source) -> Iterator[Pair]:
     """The first record decides the keys, so that one without a summary never falls back on its title."""
     chosen: dict[str, str] = {}
-    chat, lists = None, None
+    chat, lists, unclear = None, None, list[UserError]()
     for where, record, split in items:
         try:
+            if isinstance(record, UserError):
+                raise record
             if not isinstance(record, dict):
                 raise UserError(
                     f'{where}: expected a record such as {{"document": ..., "summary": ...}}, not {record!r:.40}'
@@ -191,14 +204,18 @@ def record_pairs(items: Iterable[Item], columns: Columns, source: Source) -> Ite
                 continue
             if chat := chat if chosen else chat_column(list(record), columns):
                 record = record | _from_chat(record.get(chat), where, columns)
-            if not chosen:
+            if not chosen or (not columns.summary and _is_renumbered(record, chosen)):
                 keys = list(record)
                 chosen = {role: keys[index] for role, index in find_columns(keys, columns, where).items()}
-                tell_columns(source.name, chosen)
+                while unclear:
+                    source.fault(unclear.pop(0))
                 lists = _lists_in(chosen, keys)
             pair = make_pair(where, _cells(record, chosen, where), split)._replace(lists=lists, columns=chosen)
-        except UnclearColumns:
-            raise
+        except UnclearColumns as error:  # the fault of this record, if a later one is clear
+            unclear.append(error)
+            if not source.on_fault or len(unclear) > _UNCLEAR:
+                break
+            continue
         except UserError as error:
             source.fault(error)
             continue
@@ -206,6 +223,16 @@ def record_pairs(items: Iterable[Item], columns: Columns, source: Source) -> Ite
         if isinstance(own, list) and own[:1] == [pair.summary] and own[1:]:
             pair = pair._replace(parts=tuple(cell_text(text, where) for text in own), lists="alternatives")
         yield pair
+    if unclear:
+        raise unclear[0]
+
+
+def _is_renumbered(record: dict[str, Any], chosen: dict[str, str]) -> bool:
+    """Whether a record has, say, `summary1` and `summary2` where earlier ones had `summary`."""
+    known = {key for role, key in chosen.items() if role.startswith("summary")}
+    stem = plain(chosen.get("summary", "")).rstrip(digits)
+    own = {key for key in record if known and key[-1:].isdigit() and plain(key).rstrip(digits) == stem}
+    return bool(own - known) or (bool(known) and not known & record.keys() and stem in map(plain, record))
 
 
 def _cells(record: dict[str, Any], chosen: dict[str, str], where: str) -> dict[str, Any]:
@@ -224,4 +251,4 @@ def _lists_in(chosen: dict[str, str], keys: Sequence[str]) -> Lists | None:
     is_scitldr = name == "target" and ("paper_id" in keys or "source_labels" in keys)
     if name.startswith("highlight"):
         return "sentences"
-    return "alternatives" if is_scitldr or "summary2" in chosen or name in ("references", "targets") else None
+    return "alternatives" if is_scitldr or "summary2" in chosen or name in _SEVERAL else None

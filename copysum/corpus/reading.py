@@ -11,7 +11,7 @@ from pathlib import Path
 from copysum.corpus.cleaning import clean, has_break_marks, marks_to_breaks, repair, strip_byline, unwrap
 from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.naming import listed
-from copysum.corpus.pairs import Pair, UnclearColumns
+from copysum.corpus.pairs import Pair, UnclearColumns, tell_columns
 from copysum.corpus.records import read_json
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.sources import Source, find_sources
@@ -51,12 +51,15 @@ class Tally:
     def repeats(self) -> int:
         return sum(len(keys) - len(set(keys)) for keys in self.keys.values())
 
+    def causes(self) -> str:
+        return "".join(f"; {what}: {count:,}" for what, count in self.left_out.items())
+
     def lack_of_training(self) -> str:
         if self.keys.keys() != {"validation", "test"}:
             return ""
         return (
             f"no training file was found among {listed(self.files)}: the corpus has validation and test pairs, "
-            "but none to train on. Name a file with `split_files.train` (--train)"
+            f"but none to train on{self.causes()}. Name a file with `split_files.train` (--train)"
         )
 
     def lines(self) -> Iterator[str]:
@@ -96,10 +99,13 @@ def read_corpus(
 ) -> Iterator[tuple[Split | None, Record]]:
     """Each usable record, with the split that it came in."""
     ids: Counter[str] = Counter()
+    told: list[dict[str, str]] = []
     for source in sources:
         tally.files.append(source.name)
         for pair in read_source(source, settings):
             tally.columns = tally.columns or pair.columns or {}
+            if pair.columns and not (settings.columns.document and settings.columns.summary):
+                tell_columns(source.name, pair.columns, told)
             split = pair.split or source.split
             if len(tally.keys.get(split, ())) == settings.limit:
                 if pair.split:
@@ -124,8 +130,7 @@ def read_corpus(
             record = {"id": _unique(wanted, ids), "document": document, "summary": summary}
             yield split, record | ({"references": [summary, *others]} if others else {})
     if not tally.keys:
-        causes = "".join(f"; {what}: {count:,}" for what, count in tally.left_out.items())
-        raise UserError(f"{listed(tally.files)}: holds no pair of a document and a summary{causes}")
+        raise UserError(f"{listed(tally.files)}: holds no pair of a document and a summary{tally.causes()}")
 
 
 def read_source(source: Source, settings: CorpusSettings) -> Iterator[Pair]:

@@ -7,13 +7,14 @@ from itertools import chain, islice
 from typing import Any
 
 from copysum.corpus.encodings import MAX_RECORD, decode_pieces, too_large
-from copysum.corpus.naming import split_called
+from copysum.corpus.files import Source
+from copysum.corpus.naming import listed, split_called
 from copysum.corpus.pairs import Item, Pair, chat_column, match_columns, record_pairs
 from copysum.corpus.settings import Columns
-from copysum.corpus.sources import Source
-from copysum.errors import UserError
+from copysum.errors import UserError, note
 
 MAX_OBJECT = 100_000_000  # characters of an object that wraps the records, which cannot be streamed as a list can
+MAX_DEPTH = 100
 _SENTENCES = 50  # a longer list of summaries is a column, and so is one beside a list of ids
 
 # Streaming parsers refuse what Python and people write: NaN, and a tab or a line break typed into a text.
@@ -23,8 +24,17 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 
 def json_values(source: Source) -> Iterator[tuple[str, Any]]:
     """Each value of a file, and where it stands. A list stands for its items. Little more than one value is held."""
+    for where, value in _values(source):
+        if isinstance(value, UserError):
+            source.fault(value)
+        else:
+            yield where, value
+
+
+def _values(source: Source) -> Iterator[tuple[str, Any]]:
+    """If the source goes on after a fault, the error stands in the place of its value."""
     with source.open() as file:
-        pieces = decode_pieces(file, source.name, source.encoding)
+        pieces = decode_pieces(file, source.name, source.encoding, source.errors)
         text, start, line = "", 0, 1
         item = opened = 0  # within a list: the number of its next item, and the line that it starts in
         while True:
@@ -36,6 +46,8 @@ def json_values(source: Source) -> Iterator[tuple[str, Any]]:
                 continue
             try:
                 value, end = _DECODER.raw_decode(text, start)
+                if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH:
+                    _refuse_depth(value)
             except (ValueError, RecursionError) as error:
                 if _wants_more(error) and (more := _more(pieces, len(text) - start, bool(item), where)):
                     text, start = text[start:] + more, 0
@@ -43,13 +55,23 @@ def json_values(source: Source) -> Iterator[tuple[str, Any]]:
                 if start == len(text) and not item:
                     return
                 invalid = UserError(f"{source.name}, line {line}: not valid JSON: {_cause(error, start, line)}")
-                if item and opened < line:  # only in JSON Lines does the next line start a record
+                if not source.on_fault or (item and opened < line):  # only in JSON Lines is the next line a record
                     raise invalid from None
-                source.fault(invalid)
+                yield where, invalid
                 end, item = text.find("\n", start) + 1 or len(text), 0
             else:
                 yield where, value
             line, start, item = line + text.count("\n", start, end), end, item and item + 1
+
+
+def _refuse_depth(value: Any) -> None:
+    """The parser takes more levels than the code that then reads or prints the value."""
+    level = [value] if isinstance(value, list | dict) else []
+    for _ in range(MAX_DEPTH):
+        nests = (part.values() if isinstance(part, dict) else part for part in level)
+        level = [part for nest in nests for part in nest if isinstance(part, list | dict)]
+    if level:
+        raise RecursionError
 
 
 def _wants_more(error: Exception) -> bool:
@@ -83,7 +105,7 @@ def _more(pieces: Iterator[str], held: int, in_list: bool, where: str) -> str:
 
 def read_json(source: Source, columns: Columns) -> Iterator[Pair]:
     """Only the one value of a file may wrap the records."""
-    values = json_values(source)
+    values = _values(source)
     first = list(islice(values, 2))
     items = _unwrap(*first[0], columns) if len(first) == 1 else ((*item, None) for item in chain(first, values))
     yield from record_pairs(items, columns, source)
@@ -109,7 +131,10 @@ def _unwrap(where: str, value: Any, columns: Columns) -> list[Item]:
                 (f"{where}, row {n + 1}", {key: lists[key][n] for key in lists}, None) for n in range(len(texts[0]))
             ]
     elif keys := [key for key, part in lists.items() if part and isinstance(part[0], dict) and key != chat]:
-        keys = list(filter(split_called, keys)) or keys
+        splits = list(filter(split_called, keys))
+        if splits and (others := [key for key in keys if key not in splits]):
+            note(f"{where}: not read, as they belong to no split: {listed(others)}")
+        keys = splits or keys
         if len(keys) > 1 and not split_called(keys[0]):
             raise UserError(f"{where}: the records could be under {' or '.join(map(repr, keys))}. Keep one list")
         return [(f"{where}, record {n} of {k!r}", r, split_called(k)) for k in keys for n, r in enumerate(lists[k], 1)]

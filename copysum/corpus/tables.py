@@ -1,24 +1,30 @@
 """Readers for CSV, TSV, xlsx, Parquet and Arrow."""
 
+import ast
 import csv
+import re
 import warnings
 import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from copysum.corpus.encodings import MAX_RECORD, too_large
+from copysum.corpus.files import Source, check_unpacked
 from copysum.corpus.naming import split_called
 from copysum.corpus.pairs import Item, Pair, chat_column, find_columns, match_columns, record_pairs
 from copysum.corpus.settings import Columns
-from copysum.corpus.sources import Source, check_unpacked
 from copysum.errors import UserError, note
 from copysum.settings import Split
 
 _HEADER_WITHIN = 50  # rows, of titles and notes
+_QUOTED = r"""(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
+_LIST = re.compile(rf"\[(?:{_QUOTED},?\s*)++\]")
+_BATCH = 32  # rows, each of which may be as long as a novel
 _EXCEL_CELL = 32_767  # characters
 
 Row = tuple[str, Sequence[Any]]  # where it stands, and its cells
@@ -144,7 +150,7 @@ def read_parquet(source: Source, columns: Columns) -> Iterator[Pair]:
         table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         _check_size(source, sum(table.metadata.row_group(n).total_byte_size for n in range(table.num_row_groups)))
         wanted = _wanted(table.schema_arrow.names, columns, source.name)
-        yield from _batch_pairs(table.iter_batches(256, columns=wanted, use_threads=False), columns, source)
+        yield from _batch_pairs(table.iter_batches(_BATCH, columns=wanted, use_threads=False), columns, source)
 
 
 def read_arrow(source: Source, columns: Columns) -> Iterator[Pair]:
@@ -169,8 +175,14 @@ def _wanted(names: list[str], columns: Columns, where: str) -> list[str]:
 
 
 def _batch_pairs(batches: Iterable[Any], columns: Columns, source: Source) -> Iterator[Pair]:
-    rows = enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-    return record_pairs(((f"{source.name}, row {number}", row, None) for number, row in rows), columns, source)
+    def rows() -> Iterator[Any]:
+        size = 0
+        for batch in batches:
+            _check_size(source, size := size + batch.nbytes)
+            for start in range(0, len(batch), _BATCH):
+                yield from batch.slice(start, _BATCH).to_pylist()
+
+    return record_pairs(((f"{source.name}, row {n}", row, None) for n, row in enumerate(rows(), 1)), columns, source)
 
 
 def _check_size(source: Source, unpacked: int) -> None:
@@ -210,4 +222,16 @@ def _items(
             remedy = "A cell that holds the separator or a line break needs quote marks around it"
             source.fault(UserError(f"{where}: {len(cells)} cells where the header has {width}. {remedy}"))
         else:
-            yield where, {names[index]: cells[index] for index in sorted(found)}, split
+            yield where, {names[index]: _as_list(cells[index]) for index in sorted(found)}, split
+
+
+def _as_list(cell: Any) -> Any:
+    """pandas and the `datasets` library write a list into a cell as Python or NumPy print it."""
+    if isinstance(cell, str) and _LIST.fullmatch(cell):
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):  # about escapes
+            return [_unquoted(part) for part in re.findall(_QUOTED, cell)]
+    return cell
+
+
+def _unquoted(literal: str) -> str:
+    return str(ast.literal_eval(literal)).encode("utf-16", "surrogatepass").decode("utf-16")  # JSON halves an emoji

@@ -2,17 +2,17 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from copysum.corpus.encodings import MAX_RECORD, decode_pieces, too_large
+from copysum.corpus.encodings import MAX_RECORD, damaged, decode_pieces, is_damaged, too_large
+from copysum.corpus.files import OnFault, Source, is_archive, list_files, sniffed
 from copysum.corpus.naming import listed
-from copysum.corpus.pairs import Pair
+from copysum.corpus.pairs import Pair, tell_columns
 from copysum.corpus.reading import read_source, texts_of
 from copysum.corpus.records import json_values
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import Source, is_archive, list_files, sniffed
 from copysum.errors import UserError, note
 from copysum.storage.files import Record
 
@@ -46,19 +46,20 @@ def read_records(source: Source, key: str) -> Iterator[Record]:
             source.fault(UserError(f"{where}: expected a record with text under `{key}`"))
         elif len(record[key]) > MAX_RECORD:
             source.fault(too_large(where))
+        elif is_damaged(record[key]):
+            source.fault(damaged(where))
         else:
             yield record
 
 
-def read_documents(
-    paths: Sequence[Path], settings: CorpusSettings, on_fault: Callable[[UserError], None]
-) -> Iterator[Record]:
+def read_documents(paths: Sequence[Path], settings: CorpusSettings, on_fault: OnFault) -> Iterator[Record]:
     """An `id` and a `document` for each text and each row. One without an id is called by its file and its number."""
     with tempfile.TemporaryDirectory() as scratch:
         files = [file for path in paths for file in _files(path, Path(scratch), settings, len(paths) == 1)]
+        told: list[Record] = []
         for name, source in files:
             try:
-                yield from _documents(name, source, settings, on_fault, len(files) == 1)
+                yield from _documents(name, source, settings, on_fault, len(files) == 1, told)
             except (UserError, PermissionError) as error:
                 if len(files) == 1:
                     raise
@@ -78,7 +79,7 @@ def _files(path: Path, scratch: Path, settings: CorpusSettings, alone: bool) -> 
 
 
 def _documents(
-    name: str, source: Source, settings: CorpusSettings, on_fault: Callable[[UserError], None], alone: bool
+    name: str, source: Source, settings: CorpusSettings, on_fault: OnFault, alone: bool, told: list[Record]
 ) -> Iterator[Record]:
     number = 0
 
@@ -96,7 +97,11 @@ def _documents(
         yield {"id": name, "document": read_text(source)}
         return
     for pair in (pair for pair in pairs if not pair.unfit):
+        if pair.columns and not settings.columns.document:
+            tell_columns(source.name, pair.columns, told)
         try:
+            if is_damaged(pair.id + pair.document):
+                raise damaged(pair.where)
             if not (document := texts_of(pair, settings)[0]):
                 raise UserError(f"{pair.where}: holds no text")
         except UserError as error:
