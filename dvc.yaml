@@ -181,7 +181,8 @@ stages:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,
       stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/system.py, copysum/text]
-    params: [recipe, matrix, systems, baselines, references, report]
+    params: [recipe, matrix, systems, baselines, references, report,
+      pick, datasets, embeddings, methods, 'recipes.${recipe}', local.corpus]   # are they the published ones?
     outs:
       - plots/report.html   # quotes the articles, so it stays out of git
       - plots/results.md: {cache: false}
@@ -190,6 +191,8 @@ stages:
       - plots/curves.csv: {cache: false}
     plots:
       - plots/rouge.png: {cache: false}
+      - plots/faithfulness.png: {cache: false}
+      - plots/ladder.png: {cache: false}
       - plots/gain.png: {cache: false}
       - plots/curves.png: {cache: false}
       - plots/length.png: {cache: false}

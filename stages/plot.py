@@ -12,7 +12,10 @@ def main(evalset: Path, runs: Path, out: Path) -> None:
     # Runs that have left the matrix may still lie in `runs`.
     names = run_names(param("matrix"), param("baselines"), param("references"), param("systems"))
     recipe = param("recipe")
-    write_report([Experiment.load(recipe, recipe, names, runs, evalset)], section(ReportSettings, "report"), out)
+    params = {key: param(key) for key in ("recipe", "pick", "datasets", "embeddings", "methods")}
+    params |= {"recipes": {recipe: param("recipes.{recipe}")}, "local": {"corpus": param("local.corpus")}}
+    experiment = Experiment.load(recipe, recipe, names, runs, evalset, params=params)
+    write_report([experiment], section(ReportSettings, "report"), out)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,27 @@
-"""Intervals and paired tests. Only systems that were scored on the same articles are ever compared."""
+"""Intervals and paired tests. Only systems that were scored alike, on the same articles, are ever compared."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
 
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.measures import MEASURES
+from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, intervals, paired
 from copysum.report.experiments import Experiment, Variant, variants
-from copysum.report.settings import Earlier
+from copysum.report.published import REFERENCES, Published, published
+from copysum.report.settings import Earlier, changed, changed_settings
+from copysum.settings import UNSET
 
-Against = Literal["plain", "lead", "experiment"]
+# Its control, the best opening, its namesake in another experiment, or a system that differs in one other factor.
+Against = Literal["plain", "lead", "experiment", "factor"]
 Pair = tuple[Against, Variant, Variant]
+Sizes = tuple[str, int, int]  # a trend's experiment, and its smallest and largest training set
 
 
 @dataclass(frozen=True)
@@ -22,9 +29,10 @@ class Comparison:
     against: Against
     variant: Variant
     other: Variant
-    result: Difference  # its p-value is corrected for all tests of the section
+    result: Difference  # its p-value is corrected for all tests of its family: see `Section.family`
     by_length: float  # the difference between the two systems' length-matched openings
     seeds_overlap: bool  # some seed of the one falls on the far side of some seed of the other
+    others: dict[str, Difference] = field(default_factory=dict)  # in the tested measures that are no ROUGE
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Trend:
 
 @dataclass(frozen=True)
 class Section:
-    """All that was scored on one set of articles."""
+    """All that was scored in one way on one set of articles."""
 
     evalset: Evalset
     measure: str
@@ -49,6 +57,41 @@ class Section:
     comparisons: list[Comparison]
     trends: list[Trend]
     earlier: Earlier = "first"
+    method: str = ""  # the parts of its signature that tell it from another section on the same articles
+
+    @property
+    def corpus(self) -> str:
+        """The name of the user's file or folder, if the corpus is read from one."""
+        params = next((row.params for row in self.variants), None) or {}
+        path = params.get("local", {}).get("corpus", UNSET)
+        return self.evalset.corpus if path == UNSET else PurePath(path).name or self.evalset.corpus
+
+    @property
+    def title(self) -> str:
+        articles = replace(self.evalset, corpus=self.corpus).describe()
+        return f"{articles}, scored with {self.method}" if self.method else articles
+
+    @cached_property
+    def ranking(self) -> list[Variant]:
+        """Best first, without the unranked."""
+        return sorted(
+            (row for row in self.variants if not row.about.unranked), key=lambda row: -row.score(self.measure)
+        )
+
+    @cached_property
+    def references(self) -> dict[str, float]:
+        """The measures that were also taken of the references, and their mean `count` for an article."""
+        means = {name: value for row in self.variants for name, value in row.means().items()}
+        return {name: means[f"reference_{name}"] for name in (*MEASURES, "count") if f"reference_{name}" in means}
+
+    @property
+    def published_references(self) -> Published | None:
+        return published(REFERENCES, None, self.evalset, self.variants[0].params)
+
+    def family(self, kind: Against) -> int:
+        """How many tests a p-value is corrected for. Those of single factors explore, and are corrected apart."""
+        factors = len(self.against("factor"))
+        return factors if kind == "factor" else len(self.comparisons) - factors + len(self.trends)
 
     def against(self, kind: Against) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.against == kind]
@@ -69,27 +112,41 @@ def verdict(result: Difference) -> int:
 
 
 def analyse(experiments: Sequence[Experiment], measure: str, earlier: Earlier = "first") -> list[Section]:
-    evalsets = dict.fromkeys(experiment.evalset for experiment in experiments)
-    groups = ([experiment for experiment in experiments if experiment.evalset == evalset] for evalset in evalsets)
-    return [_section(group, measure, earlier, labelled=len(experiments) > 1) for group in groups]
+    groups: dict[tuple[str, str], list[Experiment]] = defaultdict(list)
+    for experiment in experiments:
+        for signature in dict.fromkeys(run.scores.signature for run in experiment.runs) or [""]:
+            runs = [run for run in experiment.runs if run.scores.signature == signature]
+            groups[experiment.evalset.key, signature].append(replace(experiment, runs=runs))
+    sections = []
+    for (articles, signature), group in groups.items():
+        others = [other.split("|") for key, other in groups if key == articles and other != signature]
+        own = [part for part in signature.split("|") if any(part not in other for other in others)]
+        method = " ".join(own) or ("the default method" if others else "")
+        sections.append(replace(_section(group, measure, earlier, labelled=len(experiments) > 1), method=method))
+    return sections
 
 
 def lead_baseline(rows: Sequence[Variant], measure: str) -> Variant | None:
     """The strongest of the baselines that only copy the article's opening."""
-    return max((row for row in rows if row.about.opening), key=lambda row: row.score(measure), default=None)
+    openings = (row for row in rows if row.about.opening and not row.about.unranked)
+    return max(openings, key=lambda row: row.score(measure), default=None)
+
+
+def differences(row: Variant, other: Variant) -> list[str]:
+    """The factors in which two systems differ. The training set is one."""
+    return list(changed(*({"dataset": one.about.dataset, **one.about.factors} for one in (row, other))))
 
 
 def _section(experiments: list[Experiment], measure: str, earlier: Earlier, labelled: bool) -> Section:
     rows = variants(experiments, labelled)
-    cells = [(row, name) for row in rows for name in MEASURES if MEASURES[name].tested and row.seeds(name)]
+    cells = [(row, name) for row in rows for name in MEASURES if MEASURES[name].tested and row.has(name)]
     bounds = intervals(np.column_stack([row.articles(name) for row, name in cells])) if cells else []
-    pairs = list(_pairs(rows, measure, earlier))
-    trends = dict(_trends(pairs, measure))
-    results = _tested([a.articles(measure) - b.articles(measure) for _, a, b in pairs] + list(trends.values()))
-    comparisons = [_comparison(pair, result, measure) for pair, result in zip(pairs, results, strict=False)]
-    slopes = [Trend(*key, result) for key, result in zip(trends, results[len(pairs) :], strict=True)]
+    ranked = [row for row in rows if not row.about.unranked]
+    pairs = list(_pairs(ranked, measure, earlier))
+    comparisons, trends = _compare(pairs, measure, dict(_trends(pairs, measure)))
+    comparisons += _compare(list(_factor_pairs(ranked, pairs)), measure, {})[0]
     found = dict(zip(cells, bounds, strict=True))
-    return Section(experiments[0].evalset, measure, experiments, rows, found, comparisons, slopes, earlier)
+    return Section(experiments[0].evalset, measure, experiments, rows, found, comparisons, trends, earlier)
 
 
 def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair]:
@@ -98,15 +155,32 @@ def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair
     for place, row in enumerate(systems):
         wanted = row.about.factors | row.about.control
         twins = (other for other in systems if other.group == row.group and other.about.factors == wanted)
-        if (twin := next(twins, row)) is not row and row.about.control:
+        if (twin := next(twins, row)) is not row:
             yield "plain", row, twin
         if lead:
             yield "lead", row, lead
         if namesakes := [other for other in systems[:place] if other.name == row.name]:
-            yield "experiment", row, namesakes[0 if earlier == "first" else -1]
+            namesakes = namesakes if earlier == "first" else namesakes[::-1]
+            near = (other for other in namesakes if len(changed_settings(row.params, other.params)) <= 1)
+            yield "experiment", row, next(near, namesakes[0])
 
 
-def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[tuple[str, int, int], np.ndarray]]:
+def _factor_pairs(rows: list[Variant], tested: list[Pair]) -> Iterator[Pair]:
+    """For each factor, a row against the first that differs in it alone. All pairs would be too many to read."""
+    rows = [row for row in rows if not row.about.opening]
+    twins = {frozenset([row, twin]) for against, row, twin in tested if against == "plain"}
+    controlled = {row for against, row, _ in tested if against == "plain"}
+    for place, row in enumerate(rows):
+        done = set(row.about.control) if row in controlled else set()
+        for other in rows[:place]:
+            alike = other.experiment is row.experiment and (other.kind, other.about.kind) == (row.kind, row.about.kind)
+            if alike and len(keys := differences(row, other)) == 1 and keys[0] not in done:
+                done.add(keys[0])
+                if {row, other} not in twins:
+                    yield "factor", row, other
+
+
+def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[Sizes, np.ndarray]]:
     gains: dict[str, dict[int, dict[tuple[str, str], np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
     for against, row, twin in pairs:
         if against == "plain" and row.train_pairs:
@@ -118,8 +192,20 @@ def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[tuple[str, int, i
             yield (prefix, min(by_size), max(by_size)), np.mean(changes, axis=0)
 
 
-def _tested(differences: list[np.ndarray]) -> list[Difference]:
-    results = paired(np.column_stack(differences)) if differences else []
+def _compare(pairs: list[Pair], measure: str, trends: dict[Sizes, np.ndarray]) -> tuple[list[Comparison], list[Trend]]:
+    """One family of tests for each measure."""
+    results = _tested([a.articles(measure) - b.articles(measure) for _, a, b in pairs] + list(trends.values()))
+    comparisons = [_comparison(pair, result, measure) for pair, result in zip(pairs, results, strict=False)]
+    for name in (name for name in MEASURES if MEASURES[name].tested and name not in ROUGE):
+        both = [pair for pair in comparisons if pair.variant.has(name) and pair.other.has(name)]
+        found = _tested([pair.variant.articles(name) - pair.other.articles(name) for pair in both])
+        for pair, result in zip(both, found, strict=True):
+            pair.others[name] = result
+    return comparisons, [Trend(*key, result) for key, result in zip(trends, results[len(pairs) :], strict=True)]
+
+
+def _tested(columns: list[np.ndarray]) -> list[Difference]:
+    results = paired(np.column_stack(columns)) if columns else []
     return [replace(result, p_value=p) for result, p in zip(results, holm([r.p_value for r in results]), strict=True)]
 
 

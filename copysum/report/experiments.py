@@ -4,7 +4,7 @@ import csv
 import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import islice, product
@@ -25,6 +25,7 @@ from copysum.systems.system import Run
 
 _READ_FOR_NAMES = 2_000  # articles
 ROUGES = ("rouge1", "rouge2", "rougeLsum")  # those that papers print
+FAITHFULNESS = ("support", "entailment")
 
 
 def run_names(
@@ -46,26 +47,30 @@ class ScoredRun:
     scores: Scores
     curve: list[dict[str, str]]
     predictions: dict[str, str]  # of the sample articles, by id
+    params: Record | None = None  # of its experiment, as params.yaml has them
+    raw_predictions: dict[str, str] = field(default_factory=dict)  # as written, where the system kept that
 
     @cached_property
     def about(self) -> Run:
         return Run.of(self.system, self.name)
 
     @classmethod
-    def load(cls, folder: Path, evalset: Evalset, samples: set[str]) -> "ScoredRun":
+    def load(cls, folder: Path, evalset: Evalset, samples: set[str], params: Record | None = None) -> "ScoredRun":
         def needed(name: str) -> Path:
             if not (folder / name).is_file():
                 raise UserError(f"run {folder.name} has no {name} in {folder}: run `dvc repro` to make it")
             return folder / name
 
-        records = read_jsonl(needed("predictions.jsonl")) if samples else []
-        predictions = {record["id"]: record["prediction"] for record in records if record["id"] in samples}
+        read = read_jsonl(needed("predictions.jsonl")) if samples else []
+        records = {record["id"]: record for record in read if record["id"] in samples}
+        predictions = {key: record["prediction"] for key, record in records.items()}
+        raw = {key: record["raw_prediction"] for key, record in records.items() if "raw_prediction" in record}
         system, scores = read_json(needed("system.json")), Scores.load(needed("scores.json"))
         if not scores.signature.endswith(f"|set:{evalset.key}") or predictions.keys() != samples:
             raise UserError(f"run {folder.name} was scored on other articles than {evalset.key}: run `dvc repro`")
         trained = Run.of(system, folder.name).role == "trained"
         lines = needed("curve.csv").read_text(encoding="utf-8").splitlines() if trained else []
-        return cls(folder.name, system, scores, list(csv.DictReader(lines)), predictions)
+        return cls(folder.name, system, scores, list(csv.DictReader(lines)), predictions, params, raw)
 
 
 @dataclass(frozen=True)
@@ -79,14 +84,21 @@ class Experiment:
 
     @classmethod
     def load(
-        cls, label: str, recipe: str, names: Sequence[str], runs: Path, evalset: Path, texts: bool = True
+        cls,
+        label: str,
+        recipe: str,
+        names: Sequence[str],
+        runs: Path,
+        evalset: Path,
+        texts: bool = True,
+        params: Record | None = None,
     ) -> "Experiment":
         """Without `texts` it reads neither articles nor predictions, and has no samples."""
         info, articles = Evalset.load(evalset), evalset / "articles.jsonl"
         # The samples go by the ids alone, so that no score has a say in which articles are shown.
         read = read_jsonl(articles) if texts else []
         samples = heapq.nsmallest(MAX_SAMPLES, read, key=lambda article: sha256(article["id"].encode()).digest())
-        loaded = [ScoredRun.load(runs / name, info, {article["id"] for article in samples}) for name in names]
+        loaded = [ScoredRun.load(runs / name, info, {article["id"] for article in samples}, params) for name in names]
         documents = (article["document"] for article in islice(read_jsonl(articles), _READ_FOR_NAMES if texts else 0))
         return cls(label, recipe, info, loaded, samples, find_names(documents))
 
@@ -94,7 +106,7 @@ class Experiment:
     def merged(label: str, parts: Sequence["Experiment"]) -> "Experiment":
         """Experiments that differ only in which runs they hold, as one. A run that several hold counts once."""
         for part in parts:
-            if part.evalset != parts[0].evalset:
+            if part.evalset.key != parts[0].evalset.key:
                 raise UserError(
                     f"{parts[0].label} and {part.label} were scored on different articles "
                     f"({parts[0].evalset.key}, {part.evalset.key}): run both on one copy of the corpus"
@@ -119,7 +131,15 @@ class Variant:
 
     @property
     def title(self) -> str:
-        return self.prefix + self.name
+        return self.marked(self.prefix + self.name)
+
+    @property
+    def series(self) -> str:
+        """Its name in a figure's legend."""
+        return self.marked(self.about.series)
+
+    def marked(self, name: str) -> str:
+        return f"{name} (unranked)" if self.about.unranked else name
 
     @property
     def about(self) -> Run:
@@ -134,6 +154,10 @@ class Variant:
         return {"dataset": self.about.dataset, **self.about.factors}.get(key, "")
 
     @property
+    def params(self) -> Record | None:
+        return self.runs[0].params
+
+    @property
     def train_pairs(self) -> int | None:
         return self.about.train_pairs
 
@@ -145,7 +169,11 @@ class Variant:
     @property
     def published(self) -> Published | None:
         recipe = None if self.kind == "baseline" else self.experiment.recipe
-        return published(self.name, recipe, self.experiment.evalset)
+        return published(self.name, recipe, self.experiment.evalset, self.params)
+
+    def has(self, measure: str) -> bool:
+        """Whether each seed has it for every article. Scores from an earlier release lack the later measures."""
+        return all(measure in run.scores.articles for run in self.runs) and not np.isnan(self.articles(measure)).any()
 
     def articles(self, measure: str) -> np.ndarray:
         """Each article's score, averaged over the seeds."""

@@ -1,10 +1,12 @@
 """Which words of a summary are copied, repeated, or not in the article."""
 
-from collections import Counter
-from collections.abc import Container, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from copysum.evaluation.measures import ngrams
+from copysum.evaluation.support import STUTTER_WINDOW
 from copysum.text.markup import UNKNOWN, clean
 
 SPAN = 3  # words in a row that count as copied or repeated
@@ -30,27 +32,67 @@ def find_names(documents: Iterable[str]) -> frozenset[str]:
     return frozenset(word.lower() for word in capitals if counts[word] > 2 * counts[word.lower()])
 
 
+class Copy(NamedTuple):
+    """Words in a row that a summary shares with its article."""
+
+    start: int  # in the summary
+    source: int  # in the article
+    length: int
+
+
+class Article:
+    def __init__(self, document: str, names: Container[str]) -> None:
+        self.words, self.names = clean(document).lower().split(), names
+        self.held = {*self.words, *(part for word in self.words for part in word.split("-"))}
+        self.places: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, span in enumerate(ngrams(self.words, SPAN)):
+            self.places[span].append(place)
+
+    def copies(self, written: Sequence[str], near: int = 0) -> list[Copy]:
+        """From left to right, the longest spans that the article holds. Of equal places, the first from `near` on."""
+        words, found, start = [word.lower() for word in written], [], 0
+        while start < len(words):
+            places, length = self.places.get(tuple(words[start : start + SPAN])), SPAN
+            if not places:
+                start += 1
+                continue
+            for word in words[start + SPAN :]:
+                if not (longer := [at for at in places if self.words[at + length : at + length + 1] == [word]]):
+                    break
+                places, length = longer, length + 1
+            found.append(Copy(start, next((at for at in places if at >= near), places[0]), length))
+            start += length
+        return found
+
+    def doubts(self, summary: str) -> list[set[str]]:
+        """For each word of the cleaned summary, whether it is repeated, and whether invented, new or unknown."""
+        words = clean(summary).lower().split()
+        kinds: list[set[str]] = [set() for _ in words]
+        seen = set[tuple[str, ...]]()
+        for start, span in enumerate(ngrams(words, SPAN)):
+            for found in kinds[start : start + SPAN] if span in seen else ():
+                found.add("repeated")
+            seen.add(span)
+        capitals = _capitals(summary)
+        for index, word in enumerate(words):
+            if word == UNKNOWN:
+                kinds[index].add("unknown")
+            elif any(map(str.isalnum, word)):
+                if word in words[max(index + 1 - STUTTER_WINDOW, 0) : index] and not word.isdigit():
+                    kinds[index].add("repeated")
+                if not self.held.issuperset(word.split("-")) and word not in self.held:
+                    factual = word in self.names or word in capitals or word in _NUMERALS or any(map(str.isdigit, word))
+                    kinds[index].add("invented" if factual else "new")
+        return kinds
+
+
 def mark(summary: str, document: str, names: Container[str]) -> list[tuple[str, str]]:
     """The summary as (text, kinds) spans. The kinds, joined by spaces, are copied, repeated, invented, new, unknown."""
-    written, source = clean(summary).split(), clean(document).lower().split()
-    words = [word.lower() for word in written]
-    kinds: list[set[str]] = [set() for _ in words]
-    source_spans, seen = set(ngrams(source, SPAN)), set[tuple[str, ...]]()
-    for start, span in enumerate(ngrams(words, SPAN)):
-        for found in kinds[start : start + SPAN]:
-            found.update(kind for kind, among in (("copied", source_spans), ("repeated", seen)) if span in among)
-        seen.add(span)
-    capitals = _capitals(summary)
-    held = {*source, *(part for word in source for part in word.split("-"))}
-    for index, word in enumerate(words):
-        if word == UNKNOWN:
-            kinds[index].add("unknown")
-        elif any(map(str.isalnum, word)):
-            if index and word == words[index - 1]:
-                kinds[index].add("repeated")
-            if not held.issuperset(word.split("-")) and word not in held:
-                factual = word in names or word in capitals or word in _NUMERALS or any(map(str.isdigit, word))
-                kinds[index].add("invented" if factual else "new")
+    article, written = Article(document, names), clean(summary).split()
+    kinds = article.doubts(summary)
+    for start, _, length in article.copies(written):
+        for found in kinds[start : start + length]:
+            found.add("copied")
     spans = groupby(zip(written, kinds, strict=True), key=lambda pair: " ".join(sorted(pair[1])))
     return [(" ".join(word for word, _ in group), found) for found, group in spans]
 

@@ -1,8 +1,16 @@
 """The figures that the thesis (Fecht 2019, Tables 6.1 to 6.13) and the paper (Fecht, Blank and Zorn 2019) print."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
+from math import isclose
+from pathlib import Path
+
+import yaml
 
 from copysum.evaluation.evalset import Evalset
+from copysum.report.settings import changed
+from copysum.storage.files import Record
 
 REFERENCES = "references"
 
@@ -40,7 +48,10 @@ _PAPER: dict[str, tuple[float | None, ...]] = {
     "lead3": (20.66, 5.40, 15.22, 52.47, 100, 0, 0),
     REFERENCES: (None, None, None, 35.79, 72.52, 0, 0),
 }
-_SOURCES = {"en": ("cnndm", _THESIS_MEASURES, _THESIS), "de": ("swisstext", _PAPER_MEASURES, _PAPER)}
+# By corpus, with the size of its test split.
+_SOURCES = {"cnndm": (11_490, _THESIS_MEASURES, _THESIS), "swisstext": (10_000, _PAPER_MEASURES, _PAPER)}
+# Where a file comes from, and what changes no summary.
+_HARMLESS = re.compile(r"\b(download|elmo|revision|seed|rouge_sample|decode\.batch_size)\b")
 _CAVEATS = {
     "thesis/base-bilstm-bert": "leaves out the 86% of summaries that came out blank",
     "paper/large-attention-glove_de": "has a ROUGE-L above its ROUGE-1, which cannot be",
@@ -55,12 +66,33 @@ class Published:
     caveat: str | None
 
 
-def published(name: str, recipe: str | None, evalset: Evalset) -> Published | None:
-    """What was printed for a trained variant such as `mini-bilstm-gpt`, or, with no recipe, for a baseline."""
-    corpus, measures, figures = _SOURCES[evalset.language]
+def published(name: str, recipe: str | None, evalset: Evalset, params: Record | None = None) -> Published | None:
+    """What was printed for a trained variant such as `mini-bilstm-gpt`, or, with no recipe, for a baseline.
+
+    Only the test split of the published corpus has such figures. Without `params`, the names are taken on trust.
+    """
+    size, measures, figures = _SOURCES.get(evalset.corpus, (0, (), {}))
     key = f"{recipe}/{name}" if recipe else name
-    if key not in figures:
+    if key not in figures or evalset.split != "test":
+        return None
+    # `local.corpus` can put any file under a corpus's name. Copies of the real one differ by a few articles.
+    if params and not (isclose(evalset.of, size, rel_tol=0.02) and _as_published(name, recipe, params)):
         return None
     values = {measure: value for measure, value in zip(measures, figures[key], strict=False) if value is not None}
-    same_data = (evalset.corpus, evalset.split, evalset.articles) == (corpus, "test", evalset.of)
-    return Published(values, corpus, same_data, _CAVEATS.get(key))
+    return Published(values, evalset.corpus, evalset.articles == evalset.of, _CAVEATS.get(key))
+
+
+def _as_published(name: str, recipe: str | None, params: Record) -> bool:
+    entries = {} if name == REFERENCES else {"methods": name}
+    if recipe:
+        dataset, _, embedding = name.split("-")
+        entries = {"recipes": recipe, "datasets": dataset, "embeddings": embedding}
+        if dataset != "large" and params["pick"] != "head":
+            return False
+    pairs = ((_settings()[part][entry], params[part].get(entry, {})) for part, entry in entries.items())
+    return all(_HARMLESS.search(key) for theirs, ours in pairs for key in changed(theirs, ours))
+
+
+@cache
+def _settings() -> Record:
+    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())

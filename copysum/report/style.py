@@ -1,7 +1,8 @@
 """How the figures look. Each series has one colour and one marker, so that none is told by colour alone."""
 
 import io
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +71,18 @@ def legend(figure: Figure, handles: Sequence[Line2D]) -> None:
     figure.legend(named.values(), named, loc="outside lower center", ncols=columns)
 
 
+def name_points(ax: Axes, points: Mapping[str, tuple[float, float]]) -> None:
+    """Names in a column beside the panel, each with a thin line to its point, so that none covers another."""
+    bottom, top = ax.get_ylim()
+    gap, below = min(0.055, 1 / len(points)), -1.0
+    for place, (name, point) in enumerate(sorted(points.items(), key=lambda item: item[1][1])):
+        below = min(max((point[1] - bottom) / (top - bottom), below + gap), 1 - gap * (len(points) - 1 - place))
+        line = {"arrowstyle": "-", "color": "#c4c4c4", "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 5}
+        ax.annotate(
+            name, point, (1.02, below), textcoords="axes fraction", va="center", size=8, arrowprops=line, zorder=1
+        )
+
+
 def notice(text: str) -> Figure:
     """Stands in for a figure that has nothing to show."""
     figure = Figure(figsize=(WIDTH, 0.8))
@@ -79,5 +92,7 @@ def notice(text: str) -> Figure:
 
 def png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", metadata={"Software": None})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # such a letter shows as a box
+        figure.savefig(image, format="png", metadata={"Software": None})
     return image.getvalue()

@@ -1,23 +1,23 @@
-"""The report's tables as plain text cells, which each format escapes in its own way, and as numbers."""
+"""The report's tables as plain text cells, which each format escapes in its own way."""
 
-import json
-import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
+from typing import get_args
 
 import pandas
 
-from copysum.errors import UserError
 from copysum.evaluation.measures import MEASURES
-from copysum.report.analysis import Against, Section, verdict
-from copysum.report.experiments import ROUGES, Variant
+from copysum.evaluation.rouge import ROUGE
+from copysum.evaluation.uncertainty import Difference
+from copysum.report.analysis import Against, Comparison, Section, differences, verdict
+from copysum.report.caveats import caveats, faults
+from copysum.report.experiments import FAITHFULNESS, ROUGES, Variant
 from copysum.report.findings import p_text
-from copysum.report.published import REFERENCES, Published, published
-from copysum.storage.files import Record
-from copysum.systems.system import Run
+from copysum.report.published import REFERENCES, Published
+from copysum.report.records import records as records  # release 0.1.0 had it here
+from copysum.report.settings import changed_settings
 
-_TEST_CELLS = ("low", "high", "p", "by_length", "system")
+_SOUNDNESS = (*FAITHFULNESS, "splice_rate", "stutter_rate")
 
 
 @dataclass(frozen=True)
@@ -41,129 +41,140 @@ class Table:
 def tables(section: Section) -> list[Table]:
     if not section.variants:
         return []
-    tests = [_tests(section, against) for against in ("plain", "lead", "experiment") if section.against(against)]
+    tests = [_tests(section, kind) for kind in get_args(Against) if kind != "factor" and section.against(kind)]
     if tests:
-        count = len(section.comparisons) + len(section.trends)
-        tests[0].notes[:0] = [
-            f"p: paired permutation test over articles, Holm-corrected for {count} test{'s' if count > 1 else ''}.",
-            "by length: the difference between the two systems' openings, or what length alone would give.",
-        ]
-    return [_scores(section), _makeup(section), *tests]
+        tests[0].notes.append(
+            "by length: the difference between the two systems' openings, or what length alone would give."
+        )
+    found = [_scores(section), _faithfulness(section), _makeup(section), *tests, *_factor_tests(section)]
+    others = dict.fromkeys(name for pair in section.comparisons for name in pair.others)
+    return [table for table in found if len(table.header) > 1] + [_other_tests(section, name) for name in others]
 
 
 def _scores(section: Section) -> Table:
-    measure, rows = section.measure, []
+    # Papers' ROUGE-L is our ROUGE-Lsum, so the other one stands in results.csv alone.
+    others = [name for name in MEASURES if MEASURES[name].tested and name not in (*ROUGE, *FAITHFULNESS)]
+    rows = []
     for variant in section.variants:
         row, found = {"system": variant.title}, variant.published
-        for name in _tested():
+        for name in (*ROUGES, *others):
             row[MEASURES[name].title] = _cell(variant, name)
-            if name == measure:
-                row["95% interval"] = "{:.2f} to {:.2f}".format(*section.intervals[variant, name])
-        row |= {"length": f"{variant.score('length'):.1f}", "opening": f"{variant.score(f'opening_{measure}'):.2f}"}
+            if name == section.measure:
+                row["95% interval"] = _interval(section, variant, name)
+                row["warning"] = ", ".join(faults(variant, section))
+            elif name in others:
+                row[f"{MEASURES[name].title} interval"] = _interval(section, variant, name)
         row["published"] = " / ".join(f"{found.values[name]:.2f}" for name in ROUGES) + _dagger(found) if found else ""
         rows.append(row)
-    notes = [f"opening: {MEASURES[measure].title} of the article's first words, as many as the system wrote."]
+    notes = []
     if seeds := sorted({len(variant.runs) for variant in section.variants} - {1}):
         notes.append(f"±: standard deviation over {' or '.join(map(str, seeds))} seeds.")
     notes += _dagger_note([variant.published for variant in section.variants])
     for variant in section.variants:
         if variant.published and variant.published.caveat:
             notes.append(f"The published score of {variant.title} {variant.published.caveat}.")
-    return Table.of("Scores", rows, notes)
+    return Table.of("Scores", rows, [*notes, *caveats(section)])
+
+
+def _faithfulness(section: Section) -> Table:
+    names = [name for name in _SOUNDNESS if any(variant.has(name) for variant in section.variants)]
+    rows = [{"system": variant.title} for variant in section.variants] + [{"system": REFERENCES}]
+    for name in names:
+        title = MEASURES[name].title
+        for row, variant in zip(rows, section.variants, strict=False):
+            row |= {title: _cell(variant, name), f"{title} interval": _interval(section, variant, name)}
+        rows[-1][title] = _beside(section.references.get(name), name, None)
+    return Table.of("Faithfulness", rows, _definitions(names))
 
 
 def _makeup(section: Section) -> Table:
-    names = [name for name, measure in MEASURES.items() if not measure.tested]
+    names = [name for name, measure in MEASURES.items() if not measure.tested and name not in _SOUNDNESS]
     described = [(row.title, row.means(), row.published) for row in section.variants]
-    described.append((REFERENCES, _references(section), published(REFERENCES, None, section.evalset)))
+    described.append((REFERENCES, section.references, section.published_references))
+    extras = {"opening": f"opening_{section.measure}", "loss": "loss"}
     rows = [
         {"system": title}
         | {MEASURES[name].title: _beside(means.get(name), name, found) for name in names}
-        | {"loss": f"{means['loss']:.2f}" if "loss" in means else ""}
+        | {heading: f"{means[name]:.2f}" if name in means else "" for heading, name in extras.items()}
         for title, means, found in described
     ]
-    notes = [f"{MEASURES[name].title}: {MEASURES[name].about}" for name in names if name in described[0][1]]
+    notes = _definitions([name for name in names if any(name in means for _, means, _ in described)])
+    notes.append(
+        f"opening: {MEASURES[section.measure].title} of the article's first words, as many as the system wrote."
+    )
     if shown := [found for *_, found in described if found and "length" in found.values]:
         notes += ["In brackets: as published.", *_dagger_note(shown)]
     return Table.of("What the summaries are made of", rows, notes)
 
 
 def _tests(section: Section, against: Against) -> Table:
-    comparisons = section.against(against)
+    pairs = section.against(against)
     rows = [
-        {
-            "system": pair.variant.title,
-            "against": pair.other.experiment.label if against == "experiment" else "",
-            MEASURES[section.measure].title: f"{pair.result.difference:+.2f}",
-            "95% interval": "{:+.2f} to {:+.2f}".format(*pair.result.interval),
-            "p": p_text(pair.result.p_value),
-            "by length": f"{pair.by_length:+.2f}",
-            "result": {1: "better", 0: "no clear difference", -1: "worse"}[verdict(pair.result)],
-        }
-        for pair in comparisons
+        {"system": pair.variant.title}
+        | (_contrast(pair) if against == "experiment" else {})
+        | _test_cells(section.measure, pair.result)
+        | {"by length": f"{pair.by_length:+.2f}", "result": _verdict(pair.result)}
+        for pair in pairs
     ]
-    experiment = f"the {section.earlier} experiment"
-    other = {"plain": section.controls, "lead": comparisons[0].other.title, "experiment": experiment}[against]
-    return Table.of(f"Against {other}", rows, [])
+    notes = [_correction(section.family(against))]
+    if any(row.get("differs in", "").endswith(" settings") for row in rows):
+        notes.append("Where several settings differ, the test covers them together and says nothing of any one.")
+    other = {"plain": section.controls, "lead": pairs[0].other.title, "experiment": "an earlier experiment"}
+    return Table.of(f"Against {other[against]}", rows, notes)
 
 
-def records(section: Section) -> Iterator[Record]:
-    """Every figure of a section, one record a row, for other programs to read."""
-    for variant in section.variants:
-        record: Record = {
-            "experiment": variant.experiment.label,
-            "system": variant.name,
-            "kind": variant.kind,
-            "recipe": "" if variant.kind == "baseline" else variant.experiment.recipe,
-            **{key: variant.setting(key) for key in ("dataset", "encoder", "embedding")},
-            "train_pairs": variant.train_pairs,
-            "runs": len(variant.runs),
-            "scored_on": section.evalset.key,
-            **{name: variant.mean(name) for name in [*variant.means(), "loss"] if not name.startswith("reference_")},
-        }
-        for name in (name for name in MEASURES if (variant, name) in section.intervals):
-            record[f"{name}_low"], record[f"{name}_high"] = section.intervals[variant, name]
-            record[f"{name}_sd"] = variant.spread(name)
-        for pair in (pair for pair in section.comparisons if pair.variant is variant):
-            key, result = f"{section.measure}_vs_{pair.against}", pair.result
-            cells = (*result.interval, result.p_value, pair.by_length, pair.other.title)
-            record[key] = result.difference
-            record |= {f"{key}_{part}": cell for part, cell in zip(_TEST_CELLS, cells, strict=True)}
-        yield record | _published_cells(variant.published) | {"signature": variant.runs[0].scores.signature}
-    if section.variants:
-        found = published(REFERENCES, None, section.evalset)
-        yield {"system": REFERENCES, "scored_on": section.evalset.key} | _references(section) | _published_cells(found)
+def _contrast(pair: Comparison) -> dict[str, str]:
+    keys = changed_settings(pair.variant.params, pair.other.params)
+    return {
+        "against": pair.other.experiment.label,
+        "differs in": f"{len(keys)} settings" if keys[1:] else "".join(keys),
+    }
 
 
-def article_scores(folder: str | Path) -> pandas.DataFrame:
-    """One row for each run and article, from a study's results/NAME or a workspace's data/runs."""
-    folder, frames = Path(folder), []
-    kept = {path.parent.name: zipfile.Path(path, "runs/") for path in sorted(folder.glob("**/scores.zip"))}
-    for experiment, runs in (kept or {"": folder}).items():
-        for run in sorted((run for run in runs.iterdir() if (run / "scores.json").exists()), key=str):
-            system, scores = (json.loads((run / name).read_bytes()) for name in ("system.json", "scores.json"))
-            about = Run.of(system, run.name)
-            cells = {"experiment": experiment, "run": run.name, "system": about.variant}
-            cells |= about.model_dump(include={"role", "dataset", "seed", "train_pairs", "family", "series", "rung"})
-            frames.append(pandas.DataFrame(cells | scores["per_article"] | {"signature": scores["signature"]}))
-    if not frames:
-        raise UserError(f"{folder} holds no scores: name a study's folder with a scores.zip, or data/runs")
-    return pandas.concat(frames, ignore_index=True).infer_objects()
+def _factor_tests(section: Section) -> list[Table]:
+    rows = defaultdict(list)
+    for pair in section.against("factor"):
+        row = {"system": pair.variant.title, "against": pair.other.title} | _test_cells(section.measure, pair.result)
+        rows[differences(pair.variant, pair.other)[0]].append(row | {"result": _verdict(pair.result)})
+    note = _correction(section.family("factor"))
+    return [Table.of(f"Systems that differ only in {key}", rows[key], [note]) for key in rows]
 
 
-def _published_cells(found: Published | None) -> Record:
-    cells = {**found.values, "same_data": found.same_data} if found else {}
-    return {f"published_{name}": value for name, value in cells.items()}
+def _other_tests(section: Section, measure: str) -> Table:
+    pairs = [pair for kind in get_args(Against) for pair in section.against(kind) if measure in pair.others]
+    rows = [
+        {"system": pair.variant.title, "against": pair.other.title}
+        | _test_cells(measure, pair.others[measure])
+        | {"result": {"better": "higher", "worse": "lower"}.get(said := _verdict(pair.others[measure]), said)}
+        for pair in pairs
+    ]
+    note = "p: corrected as in the tables above, but apart from them."
+    return Table.of(f"The same pairs in {MEASURES[measure].title}", rows, [note])
 
 
-def _references(section: Section) -> dict[str, float]:
-    means = section.variants[0].means()
-    return {name: means[f"reference_{name}"] for name in MEASURES if f"reference_{name}" in means}
+def _test_cells(measure: str, result: Difference) -> dict[str, str]:
+    return {
+        MEASURES[measure].title: f"{result.difference:+.2f}",
+        "95% interval": "{:+.2f} to {:+.2f}".format(*result.interval),
+        "p": p_text(result.p_value),
+    }
 
 
-def _tested() -> list[str]:
-    """Papers' ROUGE-L is our ROUGE-Lsum, so the other one stands in results.csv alone."""
-    return [name for name, measure in MEASURES.items() if measure.tested and name != "rougeL"]
+def _verdict(result: Difference) -> str:
+    return {1: "better", 0: "unclear", -1: "worse"}[verdict(result)]
+
+
+def _correction(count: int) -> str:
+    return f"p: paired permutation test over articles, Holm-corrected for {count} test{'s' if count > 1 else ''}."
+
+
+def _definitions(names: list[str]) -> list[str]:
+    return [f"{MEASURES[name].title}: {MEASURES[name].about}" for name in names]
+
+
+def _interval(section: Section, variant: Variant, measure: str) -> str:
+    bounds = section.intervals.get((variant, measure), ())
+    return " to ".join(f"{bound:.{MEASURES[measure].decimals}f}" for bound in bounds)
 
 
 def _cell(variant: Variant, measure: str) -> str:

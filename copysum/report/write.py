@@ -3,7 +3,7 @@
 import base64
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,20 +11,26 @@ import jinja2
 import pandas
 
 from copysum.errors import UserError
+from copysum.evaluation.support import SPLICED_BELOW
 from copysum.report.analysis import Section, analyse
+from copysum.report.caveats import caveats
 from copysum.report.experiments import Experiment, with_texts
-from copysum.report.figures import figures
-from copysum.report.findings import findings
-from copysum.report.marks import mark
+from copysum.report.figures import drawings, with_notices
+from copysum.report.findings import about_corpus, findings, headline
+from copysum.report.records import records
+from copysum.report.samples import samples_of
 from copysum.report.settings import ReportSettings
-from copysum.report.tables import Table, records, tables
-from copysum.storage.files import Record, atomic
+from copysum.report.tables import Table, tables
+from copysum.storage.files import Record, atomic_files
+from copysum.text.markup import normalize
 
-APART = "These experiments were scored on different articles. Scores compare only within a section."
+APART = "These runs were scored on different articles or in different ways. Scores compare only within a section."
 
 _WIDTH = 100  # of a terminal
 # An underscore inside a word, and `<` before a space, are plain text already.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$&~#]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
+# At the start of a line, the place before what would open a list or a quote, or underline a heading.
+_MARKDOWN_BLOCK = re.compile(r"^(?:\d+(?=[.)] )|(?=>|[-+] |[-=]+$))")
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -33,6 +39,8 @@ _LATEX = str.maketrans(
 )
 _CAPTIONS = {
     "rouge.png": "ROUGE of each system. A system left of its grey tick loses to copying as many words from the start.",
+    "faithfulness.png": "ROUGE against faithfulness to the article, with 95% intervals. Up and right is better.",
+    "ladder.png": "Each rung's best score at each size, with 95% intervals. The names are those of the last points.",
     "gain.png": "Each system's gain over its control. If pretraining helps more with less data, the lines fall.",
     "curves.png": "Loss and ROUGE after each epoch. ROUGE is from greedy decoding of a sample of validation articles.",
     "length.png": "Length against ROUGE. The grey line shows what length alone does to the score.",
@@ -43,37 +51,60 @@ _CURVE_COLUMNS = ("run", "epoch", "train_loss", "validation_loss", "rouge1", "ro
 def markdown(sections: Sequence[Section]) -> str:
     blocks = [APART] if len(sections) > 1 else []
     for section in sections:
-        blocks.append(f"# Results on {_markdown_text(section.evalset.describe())}")
+        blocks += [f"# Results on {_markdown_text(section.title)}"]
+        blocks += [_wrapped(headline(section)), _wrapped(about_corpus(section))]
         for table in tables(section):
-            blocks += [f"## {_markdown_text(table.title)}", _markdown_table(table), _bullets(table.notes)]
-        blocks += ["## What the tests show", _bullets(findings(section))]
+            blocks += [
+                f"## {_markdown_text(table.title)}",
+                *map(_markdown_table, _narrow(table)),
+                _bullets(table.notes),
+            ]
+        told = {headline(section), *caveats(section)}
+        if rest := [sentence for sentence in findings(section) if sentence not in told]:
+            blocks += ["## What the tests show", _bullets(rest)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _markdown_text(text: str) -> str:
-    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(normalize(text).split()))
+
+
+def _wrapped(text: str, first: str = "") -> str:
+    lines = textwrap.wrap(_markdown_text(text), _WIDTH - len(first) - 1, break_long_words=False, break_on_hyphens=False)
+    return first + f"\n{' ' * len(first)}".join(_MARKDOWN_BLOCK.sub(r"\g<0>\\", line) for line in lines)
 
 
 def _bullets(sentences: Iterable[str]) -> str:
-    wrapper = textwrap.TextWrapper(_WIDTH, "- ", "  ", break_long_words=False, break_on_hyphens=False)
-    return "\n".join(wrapper.fill(_markdown_text(sentence)) for sentence in sentences)
+    return "\n".join(_wrapped(sentence, "- ") for sentence in sentences)
 
 
-def _markdown_table(table: Table) -> str:
-    """Padded, so that it reads as a table in a terminal too."""
-    rows = [[_markdown_text(cell) for cell in row] for row in [table.header, *table.rows]]
-    first, *others = (max(3, *map(len, column)) for column in zip(*rows, strict=True))
-    rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
-    return "\n".join(
-        "| " + " | ".join([name.ljust(first), *map(str.rjust, cells, others)]) + " |" for name, *cells in rows
-    )
+def _narrow(table: Table) -> list[list[list[str]]]:
+    """The padded columns, in as few parts as fit a terminal. Each part starts with the names."""
+    names, *others = ([*map(_markdown_text, column)] for column in zip(table.header, *table.rows, strict=True))
+    names = _padded(names, str.ljust, "-")
+    parts = [[names]]
+    for column in (_padded(column, str.rjust, ":") for column in others):
+        if len(parts[-1]) > 1 and sum(len(cells[0]) + 3 for cells in [*parts[-1], column]) >= _WIDTH:
+            parts.append([names])
+        parts[-1].append(column)
+    return parts
+
+
+def _padded(column: list[str], justify: Callable[[str, int], str], end: str) -> list[str]:
+    width = max(3, *map(len, column))
+    return [justify(cell, width) for cell in (column[0], end.rjust(width, "-"), *column[1:])]
+
+
+def _markdown_table(columns: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
 
 
 def latex(sections: Sequence[Section]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    apart = [APART] if len(sections) > 1 else []
     for section in sections:
         for table in tables(section):
-            caption = " ".join([f"{table.title}: {section.evalset.describe()}.", *table.notes])
+            caption = " ".join([f"{table.title}: {section.title}.", *table.notes, *apart])
             header, *rows = (
                 " & ".join(c.translate(_LATEX) for c in row) + r" \\" for row in [table.header, *table.rows]
             )
@@ -103,8 +134,19 @@ def page(sections: Sequence[Section], images: Mapping[str, bytes], samples: int)
         source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     figures = {_CAPTIONS[name]: base64.b64encode(data).decode() for name, data in images.items()}
-    helpers = {"findings": findings, "tables": tables, "mark": mark, "with_texts": with_texts}
-    return template.render(helpers, sections=sections, figures=figures, samples=samples, apart=APART)
+    helpers = {"about_corpus": about_corpus, "findings": findings, "headline": headline, "tables": tables}
+    shown = [samples_of(section, samples) for section in sections]
+    return template.render(
+        helpers,
+        corpora=", ".join(dict.fromkeys(section.corpus for section in sections)),
+        sections=sections,
+        texts=[with_texts(section.experiments) for section in sections],
+        samples=shown,
+        spans=max((len(sample.spans) for part in shown for sample in part), default=0),
+        figures=figures,
+        apart=APART,
+        least_support=SPLICED_BELOW,
+    )
 
 
 def write_report(experiments: Sequence[Experiment], settings: ReportSettings, out: Path) -> None:
@@ -113,8 +155,8 @@ def write_report(experiments: Sequence[Experiment], settings: ReportSettings, ou
     if len(set(labels)) < len(labels):
         raise UserError(f"the experiments of a report need labels of their own, but have {', '.join(labels)}")
     sections = analyse(experiments, settings.measure, settings.against)
-    images = figures(sections)
-    runs = [(row.prefix + run.name, run) for section in sections for row in section.variants for run in row.runs]
+    images = drawings(sections)
+    runs = [(row.marked(row.prefix + run.name), run) for part in sections for row in part.variants for run in row.runs]
     curves = [{"run": name, **point} for name, run in runs for point in run.curve]
     texts = {
         "results.md": markdown(sections),
@@ -123,6 +165,6 @@ def write_report(experiments: Sequence[Experiment], settings: ReportSettings, ou
         "curves.csv": csv_text(curves, _CURVE_COLUMNS),
         "report.html": page(sections, images, settings.samples),
     }
-    for name, data in (images | {name: text.encode() for name, text in texts.items()}).items():
-        with atomic(out / name) as temporary:
-            temporary.write_bytes(data)
+    with atomic_files(out) as folder:
+        for name, data in (with_notices(images) | {name: text.encode() for name, text in texts.items()}).items():
+            (folder / name).write_bytes(data)

@@ -1,0 +1,60 @@
+"""What a reader must know before trusting a score."""
+
+from collections.abc import Iterator
+
+from copysum.report.analysis import Section
+from copysum.report.experiments import Variant
+from copysum.report.phrases import listed, span
+
+_FEW_ARTICLES = 30
+# In percent of a system's summaries. Stutters count beyond those of the references.
+_MANY_BLANKS, _MANY_STUTTERS, _MANY_SPLICES = 5, 10, 10
+_COPIES = 90  # percent of its words stand in the article, where a system does not write its own
+_FAULTS = {
+    "blank": ("blank_rate", "are blank, and score 0."),
+    "stutters": ("stutter_rate", "repeat a word within three words."),
+    "splices": (
+        "splice_rate",
+        "hold a sentence that no one sentence of the article supports. Copied pieces can join into a false claim, "
+        "so read the samples.",
+    ),
+}
+
+
+def faults(row: Variant, section: Section) -> list[str]:
+    """A word for each thing that a system does often and that its ROUGE does not show."""
+    limits = {"blank": _MANY_BLANKS, "stutters": section.references.get("stutter_rate", 0) + _MANY_STUTTERS}
+    if not _rewords(row):
+        limits["splices"] = _MANY_SPLICES
+    return [fault for fault, limit in limits.items() if (row.mean(_FAULTS[fault][0]) or 0) >= limit]
+
+
+def caveats(section: Section) -> Iterator[str]:
+    articles = section.evalset.articles
+    if count := section.evalset.also_in_train:
+        yield (
+            f"Warning: the training split also holds {count:,} of the {articles:,} scored documents, "
+            "which may flatter a trained system."
+        )
+    if articles < _FEW_ARTICLES:
+        count_text = "one article was" if articles == 1 else f"{articles} articles were"
+        yield f"Warning: only {count_text} scored, so the intervals are too narrow and the tests can show little."
+    found = {row: faults(row, section) for row in section.variants}
+    for fault, (measure, sentence) in _FAULTS.items():
+        if rows := [row for row in section.variants if fault in found[row]]:
+            share, names = span([row.score(measure) for row in rows], "{:.0f}%"), listed([row.title for row in rows])
+            usual = f" (references: {section.references[measure]:.0f}%)" if measure in section.references else ""
+            yield f'Warning "{fault}": {share} of the summaries of {names}{usual} {sentence}'
+    if own := [row.title for row in section.variants if _rewords(row) and row.has("support")]:
+        yield (
+            f"Support counts copied word pairs, so it cannot judge a system that writes its own words: {listed(own)}. "
+            "Go by entailment and the samples."
+        )
+    reasons = {row.prefix + row.name: row.about.unranked.rstrip(".") for row in section.variants}
+    for reason in filter(None, dict.fromkeys(reasons.values())):
+        names = listed([name for name in reasons if reasons[name] == reason])
+        yield f"Unranked, so neither tested nor called the best: {names} ({reason})."
+
+
+def _rewords(row: Variant) -> bool:
+    return (copied := row.mean("copy_rate_1")) is not None and copied < _COPIES

@@ -1,0 +1,42 @@
+"""Run folders whose scores are known by hand, for the tests of the report."""
+
+from copysum.storage.files import write_json, write_jsonl, write_text
+from stages import score
+
+ARTICLES = 20
+SCRIPT = "<script>window.ran=1</script>"
+
+
+def words(article):
+    """An article's reference, which shares no word with another's."""
+    return [f"w{article}n{n}" for n in range(10)]
+
+
+def hit_counts(mean, swing=False):
+    """The first ten articles are harder for everyone. With `swing`, a system has good and bad ones of its own too."""
+    return [mean + (1 if n >= 10 else -1) + swing * (-1) ** n for n in range(ARTICLES)]
+
+
+def hitting(mean, swing=False):
+    """Summaries of ten words, of which `mean` are right on average."""
+    counts = enumerate(hit_counts(mean, swing))
+    return [" ".join(words(n)[:hits] + [f"x{k}" for k in range(hits, 10)]) for n, hits in counts]
+
+
+def write_articles(root, articles=None, **info):
+    references = (" ".join(words(n)) for n in range(ARTICLES))
+    articles = articles or [{"document": f"{text} confidential .\n{SCRIPT}", "summary": text} for text in references]
+    write_jsonl(root / "evalset/articles.jsonl", ({"id": f"a{n}", **article} for n, article in enumerate(articles)))
+    about = {"corpus": "toy", "language": "en", "split": "test", "articles": len(articles), "of": 30}
+    write_json(root / "evalset/info.json", about | {"fingerprint": "f" * 20} | info)
+
+
+def write_run(root, name, system, predictions):
+    folder = root / "runs" / name
+    curve = "epoch,train_loss,validation_loss,rouge1,rouge2,rougeLsum\n1,5,6,,,\n2,4,5,20,8,18\n"
+    if "trained" in system.values():
+        write_text(folder / "curve.csv", curve)
+    write_json(folder / "system.json", system)
+    records = (found if isinstance(found, dict) else {"prediction": found} for found in predictions)
+    write_jsonl(folder / "predictions.jsonl", ({"id": f"a{n}", **found} for n, found in enumerate(records)))
+    score.main(root / "evalset", folder, root / "metrics" / f"{name}.json")
