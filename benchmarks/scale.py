@@ -29,7 +29,7 @@ from copysum.storage.files import Record, write_jsonl
 ROOT = Path(__file__).parents[1]
 RUN = {"dataset": "large", "encoder": "bilstm", "embedding": "plain", "seed": 1}
 STAGES = ("download", "tokenize", "vocab", "vectors", "subset", "evalset", "embed", "train")
-FIRST_STEP = re.compile(rb"\| *[1-9]\d*/\d+ \[")  # of a progress bar
+FIRST_STEP = b"the first step is done"  # in the log of the stage
 MOST_ORIGINALS = 30_000
 
 
@@ -84,7 +84,7 @@ def measure(name: str, folder: Path) -> tuple[float, int]:
     try:
         while process.poll() is None:
             peak = max(peak, peak_memory(process.pid))
-            if name == "train" and FIRST_STEP.search(log.read_bytes()):
+            if name == "train" and any(FIRST_STEP in path.read_bytes() for path in folder.glob("data/logs/*.log")):
                 return time.monotonic() - start, peak
             time.sleep(0.05)
     finally:

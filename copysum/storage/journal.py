@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tqdm import tqdm
-
 from copysum.errors import UserError
+from copysum.progress import Progress
 from copysum.storage.files import Record, read_json, write_json
 
 
@@ -14,7 +13,7 @@ def resume_in_chunks(
 ) -> list[Record]:
     """`compute` over range(total), a chunk at a time. Chunks that an earlier call left in `folder` are reused."""
     records: list[Record] = []
-    with tqdm(total=total, desc=label, unit="article") as progress:
+    with Progress(total=total, desc=label, unit="article") as progress:
         for start in range(0, total, chunk):
             indices = range(start, min(start + chunk, total))
             path = folder / f"{indices.start}-{indices.stop}.json"

@@ -145,8 +145,7 @@ def read_decoding(folder: Path, changes: Record) -> Record:
     """The folder's decoding.json with `changes`."""
     if (folder / DECODING).exists():
         return parse(Record, read_json(folder / DECODING), str(folder / DECODING)) | changes
-    if not changes:
-        note(f"warning: {folder} has no {DECODING}, so it summarizes with default settings, which may suit it badly")
+    note(f"warning: {folder} has no {DECODING}, so it summarizes with default settings, which may suit it badly")
     return changes
 
 

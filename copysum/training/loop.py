@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from tqdm import tqdm
 
-from copysum.errors import UserError, note
+from copysum import progress as bars
+from copysum.errors import UserError, detail, note
 from copysum.storage.files import Record, fingerprint
 from copysum.training import distributed
 from copysum.training.learner import Learner
@@ -36,14 +36,13 @@ def train(
     saved = time.monotonic()
     steps = math.ceil(len(training) / settings.batch_size)
     done = len(progress.curve) * steps + progress.step
-    hidden = distributed.rank() > 0 or None  # None shows it on a terminal only
-    bar = tqdm(total=settings.epochs * steps, initial=done, unit="batch", disable=hidden, mininterval=1)
+    bar = bars.Progress(total=settings.epochs * steps, initial=done, unit="batch", disable=distributed.rank() > 0)
 
     def run_epoch(epoch: int) -> Record | None:
         """The epoch's row of the curve, or None if its loss is not finite."""
         nonlocal saved
         learner.unfreeze(epoch)
-        bar.set_description(f"epoch {epoch}/{settings.epochs}")
+        bar.set_description_str(f"epoch {epoch}/{settings.epochs}", refresh=False)
         batches = epoch_batches(training.lengths, settings.batch_size, seed, epoch, settings.sort_by_summary)
         for indices in batches[progress.step :]:
             # With a seed for each step, dropout after a resume is that of the unbroken run.
@@ -59,6 +58,8 @@ def train(
             )
             learner.add_to_mean(progress.step)
             bar.update()
+            if progress.step == 1:
+                detail(f"epoch {epoch}: the first step is done")
             if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
                 save_checkpoint(checkpoint, learner, best, progress)
                 saved = time.monotonic()
@@ -82,9 +83,8 @@ def train(
                 best = {name: weight.detach().to("cpu", copy=True) for name, weight in kept.items()}
             if checkpoint:
                 save_checkpoint(checkpoint, learner, best, progress)
-            bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}")
-            if bar.disable and distributed.rank() == 0:
-                note(f"epoch {epoch}/{settings.epochs}: validation loss {row['validation_loss']:.3f}")
+            bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}", refresh=False)
+            detail(f"epoch {epoch}/{settings.epochs}: validation loss {row['validation_loss']:.3f}")
             on_epoch(row)
     learner.model.load_state_dict(best, strict=False)
     learner.model.eval()
