@@ -33,20 +33,19 @@ def choose(article: Article, chances: tuple[np.ndarray, ...], reference_words: f
     tables = [Grams(table.counts[candidates], table.hits) for table in tables]
     weights, words = settings.oracle_weight * of_sentences[candidates], max(settings.length * reference_words, 1)
 
-    beam = np.zeros((1, len(candidates)), int)  # a row marks the sentences of one set
+    beam = [frozenset[int]()]
     best, best_score = beam[0], -np.inf
     for size in range(1, min(settings.max_sentences or CANDIDATES, len(candidates)) + 1):
-        sets = np.unique((beam[:, None] + np.eye(len(candidates), dtype=int)).reshape(-1, len(candidates)), axis=0)[
-            ::-1
-        ]
-        sets = sets[sets.max(1) == 1].astype(np.float32)
+        grown = list(dict.fromkeys(old | {new} for old in beam for new in range(len(candidates)) if new not in old))
+        sets = np.zeros((len(grown), len(candidates)), np.float32)  # a row marks the sentences of one set
+        np.put_along_axis(sets, np.array(list(map(list, grown))), 1, axis=1)
         scores = sum(table.f1((sets @ table.counts).astype(int), words) for table in tables) + sets @ weights / size
         order = np.argsort(-scores, kind="stable")[:BEAM]
         if scores[order[0]] <= best_score:
             break
-        beam = sets[order].astype(int)
+        beam = [grown[row] for row in order]
         best, best_score = beam[0], scores[order[0]]
-    return candidates[best == 1].tolist()
+    return candidates[sorted(best)].tolist()
 
 
 def _words(article: Article, chances: np.ndarray) -> Grams:

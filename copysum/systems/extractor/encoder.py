@@ -1,6 +1,7 @@
 """A vector for each word of an article from a Hugging Face encoder, which reads the text as its author wrote it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,8 +60,7 @@ class Encoder(nn.Module):
         return [self._frozen(article).to(self.model.device).float() for article in articles]
 
     def _frozen(self, article: Article) -> Tensor:
-        key = article.record.get("raw_document", article.record["document"])
-        if (vectors := self._kept.get(key)) is None:
+        if (vectors := self._kept.get(key := _raw(article))) is None:
             self.model.eval()
             vectors = self._encode([article])[0].half().cpu()
             if torch.is_grad_enabled() and self._room > 0:
@@ -69,7 +69,7 @@ class Encoder(nn.Module):
 
     def _encode(self, articles: Sequence[Article]) -> list[Tensor]:
         """The mean over each word's pieces. A long text is read in windows that overlap."""
-        texts, ends = zip(*map(_text_and_ends, articles), strict=True)
+        texts, ends = zip(*(_clip(_raw(a), a.record["document"], len(a.ids)) for a in articles), strict=True)
         pieces = self.tokenizer(
             list(texts),
             truncation=True,
@@ -105,9 +105,12 @@ def _from_config(config: Any) -> Any:
     return model
 
 
-def _text_and_ends(article: Article) -> tuple[str, np.ndarray]:
-    """The raw text as far as it is read, and where each word ends in it."""
-    raw = article.record.get("raw_document", article.record["document"])
-    words = article.record["document"].split(maxsplit=len(article.ids))[: len(article.ids)]
-    ends = np.maximum.accumulate([end for _, end in offsets(words, raw)])
+def _raw(article: Article) -> str:
+    return article.record.get("raw_document", article.record["document"])
+
+
+@lru_cache(maxsize=4096)
+def _clip(raw: str, document: str, words: int) -> tuple[str, np.ndarray]:
+    """The raw text of the document's first `words`, and where each of them ends in it."""
+    ends = np.maximum.accumulate([end for _, end in offsets(document.split(maxsplit=words)[:words], raw)])
     return raw[: ends[-1]], ends

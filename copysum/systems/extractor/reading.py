@@ -78,18 +78,17 @@ def read(record: Record, vocabulary: Vocabulary, language: Language, limit: int)
 
     reference = [stem for word in record["summary"].split() if (stem := stem_of(word, language))]
     counts, wanted = Counter(reference), set(pairwise(reference))
-    oracle = greedy_oracle(
-        [[stem for word in line if (stem := stem_of(word, language))] for line in sentences], reference
-    )
-    ids = [vocabulary.ids.get(word, UNK) for word in vocabulary.fold(words)]
+    lines = [[stem for word in line if (stem := stem_of(word, language))] for line in sentences]
+    ids = np.array([vocabulary.ids.get(word, UNK) for word in vocabulary.fold(words)])
+    stem_numbers = np.array([numbers[stem] for stem in stemmed])
     return Article(
         record=record,
-        ids=np.array(ids),
-        cues=_cues(sentences, stemmed, ids),
+        ids=ids,
+        cues=_cues(words, sentence, stem_numbers, ids),
         sentence=sentence,
-        stem=np.array([numbers[stem] for stem in stemmed]),
+        stem=stem_numbers,
         pairs=np.array(pairs, int).reshape(-1, 2),
-        in_oracle=np.isin(np.arange(len(sentences)), oracle),
+        in_oracle=np.isin(np.arange(len(sentences)), greedy_oracle(lines, reference)),
         stem_counts=np.array([counts[stem] for stem in numbers]),
         pair_wanted=np.array([(stemmed[a], stemmed[b]) in wanted for a, b in pairs], bool),
     )
@@ -101,19 +100,26 @@ def stem_of(word: str, language: Language) -> str:
     return " ".join(stem for line in stems(word, language) for stem in line if isinstance(stem, str))
 
 
-def _cues(sentences: list[list[str]], stemmed: list[str], ids: list[int]) -> np.ndarray:
+def _cues(words: list[str], sentence: np.ndarray, stem: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """What tells words apart where few pairs teach little of the words themselves: their places and their counts."""
-    places = [(number, len(line), word) for number, line in enumerate(sentences) for word in line]
-    pairs = list(pairwise([*stemmed, ""]))
-    total, pair_total, seen, first, rows = Counter(stemmed), Counter(pairs), Counter[str](), dict[str, int](), []
-    for position, ((number, length, word), stem, pair) in enumerate(zip(places, stemmed, pairs, strict=True)):
-        where = (number, _log(position + 1), _log(length), first.setdefault(stem, number))
-        counts = (min(seen[stem], 5), _log(total[stem]), min(pair_total[pair], 5), _log(ids[position]) * 2 // 3)
-        rows.append((*where, *counts, word[0].isupper() + 2 * word[0].isdigit()))
-        seen[stem] += 1
-    return np.minimum(rows, LAST_CUE).astype(np.uint8)
+    _, first, total = np.unique(np.append(stem, 0), return_index=True, return_counts=True)  # 0 may be in no word
+    _, pair, pair_total = np.unique(stem * len(first) + np.append(stem[1:], 0), return_inverse=True, return_counts=True)
+    seen = np.empty_like(stem)
+    seen[np.argsort(stem, kind="stable")] = np.arange(len(stem)) - np.searchsorted(np.sort(stem), np.sort(stem))
+    cues = [
+        sentence,
+        _log(np.arange(len(words)) + 1),
+        _log(np.bincount(sentence)[sentence]),  # the sentence's length
+        sentence[first[stem]],  # where the stem first stands,
+        np.minimum(seen, 5),  # how often it has stood so far,
+        _log(total[stem]),  # how often in all,
+        np.minimum(pair_total[pair], 5),  # and how often before the same next word
+        _log(ids) * 2 // 3,  # how rare the word is in the corpus
+        np.array([word[0].isupper() + 2 * word[0].isdigit() for word in words]),
+    ]
+    return np.minimum(np.stack(cues, 1), LAST_CUE).astype(np.uint8)
 
 
-def _log(count: int) -> int:
+def _log(counts: np.ndarray) -> np.ndarray:
     """Three steps for each doubling."""
-    return (count**3).bit_length()
+    return np.frexp(counts.astype(float) ** 3)[1]
