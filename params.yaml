@@ -18,7 +18,7 @@ local:                         # your own files, best as absolute paths
   corpus: stages/unset         # a file or folder, read when `corpus` is local or local_de
   vectors: stages/unset        # GloVe or word2vec text, in place of an embedding's download
   elmo: stages/unset           # a folder with ELMo's weights and options, in place of the download
-precision: auto                # bf16 where the hardware has it; or fp32, bf16
+precision: auto                # bf16 where the hardware has it and the model is large; or fp32, bf16
 distributed:
   processes: 1                 # training processes on this machine, one per GPU
   machines: 1

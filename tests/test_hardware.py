@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch.distributed.run import config_from_args, parse_args
 
+from copysum.compute import hardware
 from copysum.compute.hardware import Hardware, can_use_cuda, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.training import distributed
@@ -32,7 +33,11 @@ def gpus(monkeypatch):
         monkeypatch.setattr(torch.cuda, "get_arch_list", build.split)
         monkeypatch.setattr(torch.cuda, "get_device_capability", capability)
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: f"Card {index}")
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: capabilities[0] >= (8, 0))
+        monkeypatch.setattr(
+            torch.cuda,
+            "is_bf16_supported",
+            lambda including_emulation: including_emulation or capabilities[0] >= (8, 0),
+        )
 
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
     can_use_cuda.cache_clear()
@@ -109,6 +114,28 @@ def test_only_usable_gpus_limit_the_processes(gpus, torchrun):
 def test_cudnn_may_round_to_tf32_only_in_mixed_precision(gpus, precision, mixed):
     gpus(H100)
     assert Hardware.choose(precision).bf16 == torch.backends.cudnn.allow_tf32 == mixed
+
+
+@pytest.mark.parametrize(
+    ("precision", "flags", "width", "bf16"),
+    [
+        ("auto", {"avx512_bf16": True}, 2000, True),
+        ("auto", {"amx_bf16": True}, 2000, True),
+        ("auto", {"avx512_f": True, "avx512_bf16": False}, 2000, False),
+        ("auto", {"amx_bf16": True}, 1000, False),
+        ("bf16", {}, 1000, True),
+        ("fp32", {"amx_bf16": True}, 2000, False),
+    ],
+)
+def test_auto_is_bf16_only_where_it_is_native_and_the_model_is_large(monkeypatch, precision, flags, width, bf16):
+    monkeypatch.setattr(hardware, "can_use_cuda", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
+    assert Hardware.choose(precision, torch.nn.Linear(width, width, device="meta")).bf16 == bf16
+
+
+def test_a_gpu_that_only_emulates_bf16_computes_in_fp32(gpus):
+    gpus((7, 5))
+    assert not Hardware.choose().bf16
 
 
 def test_the_decoders_cell_is_left_out_of_cudas_mixed_precision():

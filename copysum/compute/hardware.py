@@ -15,6 +15,9 @@ import torch
 from copysum.errors import UserError, note
 from copysum.settings import Precision
 
+# In a model with fewer weights the products are so small that the casts to bf16 cost more than it saves.
+FEWEST_WEIGHTS_FOR_BF16 = 3_000_000
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -22,14 +25,20 @@ class Hardware:
     bf16: bool
 
     @classmethod
-    def choose(cls, precision: Precision = "auto") -> "Hardware":
-        """CUDA where there is a usable GPU (`CUDA_VISIBLE_DEVICES` picks or hides it), and bf16 where it is native."""
+    def choose(cls, precision: Precision = "auto", model: torch.nn.Module | None = None) -> "Hardware":
+        """CUDA where there is a usable GPU (`CUDA_VISIBLE_DEVICES` picks or hides it).
+
+        `auto` is bf16 where that is native, unless the `model` is small. Nothing is timed, so a rerun chooses the same.
+        """
         device = torch.device("cuda" if can_use_cuda() else "cpu")
         _keep_freed_memory()
-        bf16 = _has_bf16(device) if precision == "auto" else precision == "bf16"
+        small = model is not None and sum(weight.numel() for weight in model.parameters()) < FEWEST_WEIGHTS_FOR_BF16
+        bf16 = _has_bf16(device) and not small if precision == "auto" else precision == "bf16"
         if device.type == "cuda":
             # Left alone, cuDNN's LSTMs and convolutions round their fp32 operands to TF32's 10 bits.
-            torch.backends.cudnn.allow_tf32 = bf16
+            torch.backends.cudnn.allow_tf32 = precision != "fp32"
+            # cuDNN's attention compiles a kernel for each new length of text.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         return cls(device, bf16)
 
     def autocast(self) -> AbstractContextManager[object]:
