@@ -27,7 +27,7 @@ BATCHES_PER_CHUNK = 8
 class CopyNetSystem(System):
     def __init__(self, model: Model, settings: SavedDecoding, store: Store | None = None) -> None:
         super().__init__(settings, Task(model.config.language))
-        self.hardware, self.store = Hardware.choose(settings.precision), store or Store()
+        self.hardware, self.store = Hardware.choose(settings.precision, model), store or Store()
         self.model = model.to(self.hardware.device)
         self.chunk, self.words_read = BATCHES_PER_CHUNK * settings.batch_size, model.config.clip.source
         self.learned: Record = {}
@@ -67,7 +67,8 @@ class CopyNetSystem(System):
 
     def _examples(self, records: Sequence[Record]) -> Examples:
         if self._last is None or self._last.records is not records:
-            self._last = self.model.examples(records, self.hardware, self.store.root, self.store.budget_gb)
+            hardware = Hardware.choose(self.settings.precision)  # as in the embed stage, whatever this model's size
+            self._last = self.model.examples(records, hardware, self.store.root, self.store.budget_gb)
         return self._last
 
 
