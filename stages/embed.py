@@ -5,7 +5,8 @@ from pathlib import Path
 
 from copysum.embeddings.contextual import elmo_files, elmo_spec, hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
-from copysum.storage.files import JsonLines, write_json
+from copysum.hub.finding import warn_of_other_language
+from copysum.storage.files import JsonLines, read_json, write_json
 from copysum.text.vocabulary import Clipped, ClipSettings
 from stages.context import local, param, run, section, shared
 
@@ -17,6 +18,7 @@ def main(embedding: str, subset: Path, manifest: Path) -> None:
         return
     if settings.elmo is None:
         weights, spec = None, hub_spec(settings)
+        warn_of_other_language(str(spec.model), spec.revision, read_json(subset / "info.json")["language"])
     else:
         weights, options = elmo_files(settings.elmo, local("elmo"), shared("downloads"))
         spec = elmo_spec(settings, weights, options)

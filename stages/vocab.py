@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from tqdm import tqdm
-
+from copysum.progress import Progress
 from copysum.storage.files import read_json, read_jsonl
 from copysum.text.vocabulary import Vocabulary, VocabularySettings
 from stages.context import run, section
@@ -11,10 +10,10 @@ from stages.context import run, section
 
 def main(corpus: Path, out: Path) -> None:
     settings = section(VocabularySettings, "recipes.{recipe}.vocabulary")
-    lowercase = settings.lowercases(read_json(corpus / "info.json")["language"])
-    records = tqdm(read_jsonl(corpus / "train.jsonl"), desc="counting words", unit="article", delay=2)
+    info = read_json(corpus / "info.json")
+    records = Progress(read_jsonl(corpus / "train.jsonl"), "counting words", info.get("train"), unit="article")
     texts = (record[column] for record in records for column in ("document", "summary"))
-    Vocabulary.count(texts, settings.size, lowercase).save(out)
+    Vocabulary.count(texts, settings.size, settings.lowercases(info["language"])).save(out)
 
 
 if __name__ == "__main__":

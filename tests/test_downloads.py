@@ -75,6 +75,8 @@ def test_a_file_is_downloaded_once(server, tmp_path):
     server.files["/a.zip"] = archive = as_zip({"x/b.txt": "words"})
     download = Download(url=f"{server.url}/a.zip", sha256=digest(archive), member="x/b.txt")
     assert fetch(download, tmp_path).read_text() == fetch(download, tmp_path).read_text() == "words"
+    fetch(download, tmp_path).write_text("swore")  # damaged, at its old size
+    assert fetch(download, tmp_path).read_text() == "words"
     check_reachable(download, tmp_path)
     assert server.asked == ["/a.zip"]
     with pytest.raises(UserError, match=r"no member c\.txt"):

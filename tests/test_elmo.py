@@ -37,6 +37,53 @@ def test_equals_the_vectors_of_the_original_implementation(real_data):
         np.testing.assert_allclose(vectors[number, : len(text), 2], expected, atol=1e-5, rtol=0)
 
 
+def by_the_formulas(file, words):
+    """ELMo's layers from the file's own arrays, a word and a step at a time, in float64 and without torch."""
+
+    def array(name):
+        return np.array(file[name], np.float64)
+
+    def sigmoid(x):
+        return 1 / (1 + np.exp(-x))
+
+    def token(characters):
+        rows = array("char_embed")[([258, *characters[:48], 259] + [260] * 50)[:50]]
+        features = []
+        for n, (size, _) in enumerate(ELMO_OPTIONS["char_cnn"]["filters"]):
+            windows = [np.tensordot(rows[at : at + size], array(f"CNN/W_cnn_{n}")[0]) for at in range(51 - size)]
+            features += list(np.max(windows, axis=0) + array(f"CNN/b_cnn_{n}"))
+        x = np.maximum(features, 0)
+        for part in ("CNN_high_0", "CNN_high_1"):
+            gate = sigmoid(x @ array(f"{part}/W_carry") + array(f"{part}/b_carry"))
+            x = gate * np.maximum(x @ array(f"{part}/W_transform") + array(f"{part}/b_transform"), 0) + (1 - gate) * x
+        return x @ array("CNN_proj/W_proj") + array("CNN_proj/b_proj")
+
+    def lstm(direction, layer, inputs):
+        part, state, cell = f"RNN_{direction}/RNN/MultiRNNCell/Cell{layer}/LSTMCell", np.zeros(8), np.zeros(12)
+        for x in inputs:
+            i, j, f, o = np.split(np.concatenate([x, state]) @ array(f"{part}/W_0") + array(f"{part}/B"), 4)
+            cell = np.clip(sigmoid(f + 1) * cell + sigmoid(i) * np.tanh(j), -3, 3)
+            state = np.clip((sigmoid(o) * np.tanh(cell)) @ array(f"{part}/W_P_0"), -3, 3)
+            yield state
+
+    tokens = np.array([token([256]), *(token(word.encode()) for word in words), token([257])])
+    halves = []
+    for direction, step in enumerate((1, -1)):
+        first = np.array(list(lstm(direction, 0, tokens[::step])))
+        second = first + list(lstm(direction, 1, first))
+        halves.append(np.stack([tokens, first[::step], second[::step]], axis=1))
+    return np.concatenate(halves, axis=2)[1:-1]
+
+
+def test_equals_the_formulas(folder):
+    texts = [B, [*A * 5, "x" * 60]]  # more steps than are taken at once, and more characters than are read
+    vectors = load(folder)(texts).detach().numpy()
+    with h5py.File(folder / "weights.hdf5") as file:
+        arrays = {name: file[name][:] for name in elmo_layout(ELMO_OPTIONS)}
+    for found, words in zip(vectors, texts, strict=True):
+        np.testing.assert_allclose(found[: len(words)], by_the_formulas(arrays, words), atol=1e-5, rtol=0)
+
+
 def test_the_tiny_model_has_the_real_layout(real_data):
     shapes = {}
     with h5py.File(real_data / "elmo" / "lm_weights.hdf5") as file:

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import resource
 import socket
 import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,11 +20,11 @@ import yaml
 from safetensors.numpy import load_file
 
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
-from copysum.errors import UserError
+from copysum.errors import UserError, exit_on_user_error
 from copysum.settings import parse
 from copysum.storage.files import JsonLines, read_json, read_jsonl, sha256, write_json, write_jsonl
 from copysum.text.vocabulary import Clipped, Vocabulary
-from stages import baseline, context, embed, vectors
+from stages import baseline, context, embed, vectors, vocab
 from tests.tiny_models import tiny_bert, tiny_elmo, tiny_gpt2, tiny_vectors
 
 ROOT = Path(__file__).parents[1]
@@ -48,6 +50,13 @@ def params(tmp_path, monkeypatch):
 
 
 class Handler(SimpleHTTPRequestHandler):
+    def send_head(self):
+        if not self.path.startswith(("/busy/", "/down/")):
+            return super().send_head()
+        self.send_response(429 if self.path.startswith("/busy/") else 503)
+        self.send_header("Retry-After", "86400")
+        return super().end_headers()
+
     def end_headers(self):
         self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", f'"{hashlib.sha256(self.path.encode()).hexdigest()}"')
@@ -155,6 +164,42 @@ def test_training_finds_the_store_that_embed_filled(params):
     assert stored([0, 2]).shape == (2, 4, 1, 16)
 
 
+def test_embed_warns_of_a_model_for_another_language(params, capsys):
+    params["embeddings"]["bert"]["contextual"] |= {"model": str(tiny_bert("bert")), "tune": {}}
+    Path("bert/README.md").write_text("---\nlanguage: en\n---\n")
+    write_json(Path("in/info.json"), {"language": "fr"})
+    embed.main("bert", Path("in"), Path("out.json"))
+    assert "warning: bert was made for en, and the corpus is in fr" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stage", ["vocab", "vectors", "download", "embed"])
+def test_a_full_disk_is_one_line_and_the_old_output_stays(params, server, capsys, stage):
+    out, file = Path("out"), tiny_vectors("de.txt", ["cat"], 300)
+    redirect(params["embeddings"]["glove_de"]["vectors"]["download"], file, server)
+    params["local"] |= {"elmo": str(tiny_elmo("elmo"))} | ({"vectors": str(file)} if stage == "vectors" else {})
+    run = {
+        "vocab": lambda: vocab.main(Path("in"), out),
+        "embed": lambda: embed.main("elmo", Path("in"), out),
+    }.get(stage, lambda: vectors.main("glove_de", Path("vocabulary.json"), out))
+    out.write_text("old")
+    with pytest.raises(SystemExit, match=r"^error: .*(File too large|no room .*)$"), files_limited_to(64):
+        run()
+    assert out.read_text() == "old"
+    run()
+    assert out.stat().st_size > 64
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with exit_on_user_error():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
 def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, monkeypatch):
     from copysum.systems.baselines.generators import Continuer
 
@@ -223,11 +268,14 @@ def test_checking_a_hub_model(params, server, monkeypatch):
     for name in ("known/good", "known/pickled"):
         publish(f"{name}/resolve/main/config.json", Path("in/info.json"))
     publish("known/good/resolve/main/model.safetensors", Path("in/info.json"))
-    good, pickled, unknown, malformed = check("known/good", "known/pickled", "no/such", "not/a/name")
+    names = ("known/good", "known/pickled", "no/such", "not/a/name", "busy/model", "down/model")
+    good, pickled, unknown, malformed, busy, down = check(*names)
     assert good == COMMIT
     assert "no model.safetensors" in pickled
     assert "has no model no/such" in unknown
     assert "neither a folder nor" in malformed
+    assert "too many requests from you (HTTP 429)" in busy
+    assert "has a fault (HTTP 503)" in down
 
     Path(f"hf/hub/models--known--good/snapshots/{COMMIT}/model.safetensors").write_text("cached")
     with socket.socket() as deaf:  # refuses every connection
@@ -236,6 +284,11 @@ def test_checking_a_hub_model(params, server, monkeypatch):
         good, other = check("known/good", "known/other")
     assert good == COMMIT
     assert "cannot be reached" in other and "folder" in other
+
+    monkeypatch.setenv("HF_ENDPOINT", server)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    good, other = check("known/good", "known/other")
+    assert good == COMMIT and "HF_HUB_OFFLINE forbids" in other
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from copysum.embeddings.contextual import hub_spec, load_contextual
 from copysum.embeddings.hub import split_words, windows
 from copysum.embeddings.settings import ContextualSettings
 from copysum.errors import UserError
+from copysum.hub.finding import warn_of_other_language
 from copysum.systems.copynet.encoders import ScalarMix
 from tests import tiny_models
 
@@ -20,7 +21,7 @@ KINDS = ["bert", "roberta", "gpt", "gpt2", "bart"]
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
-    return {kind: getattr(tiny_models, f"tiny_{kind}")(tmp_path_factory.mktemp(kind)) for kind in KINDS}
+    return {kind: getattr(tiny_models, f"tiny_{kind}")(tmp_path_factory.mktemp(kind)) for kind in [*KINDS, "xlnet"]}
 
 
 def load(folder, **settings):
@@ -35,8 +36,8 @@ def stock_states(folder, text):
     return torch.cat(model(encoded["input_ids"], output_hidden_states=True).hidden_states), encoded
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("layers", [[-1], [1], [0], [2, 0]])
+@pytest.mark.parametrize("kind", [*KINDS, "xlnet"])
+@pytest.mark.parametrize("layers", [[-1], [-2], [0], [2, 0]])
 def test_a_word_has_the_stock_models_vector_of_its_last_piece(folders, kind, layers):
     states, encoded = stock_states(folders[kind], "the cat ran")
     pieces = [encoded.char_to_token(character) for character in (2, 6, 10)]
@@ -168,6 +169,39 @@ def test_a_broken_folder_gives_one_line(folders, tmp_path, damage, message):
     with pytest.raises(UserError, match=message) as error:
         load(folder)
     assert "\n" not in str(error.value)
+
+
+def test_a_sentencepiece_file_alone_names_what_is_missing(folders, tmp_path):
+    folder = shutil.copytree(folders["xlnet"], tmp_path / "model")
+    (folder / "tokenizer.json").rename(folder / "spiece.model")
+    with pytest.raises(UserError, match="pip install sentencepiece protobuf") as error:
+        load(folder)
+    assert "tiktoken" not in str(error.value)
+
+
+def test_loading_prints_nothing(folders, capfd):
+    load(folders["gpt2"])
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("card", "language", "warned"),
+    [
+        ("language: en", "fr", True),
+        ("language:\n- en\n- de", "zh-Hans", True),
+        ("language: fi", "fil", True),
+        ("language: en", "en-GB", False),
+        ("language: [en, fr]", "fr", False),
+        ("language: [en, multilingual]", "fr", False),
+        ("language: French", "fr", False),
+        ("license: mit", "fr", False),
+        ("language: [", "fr", False),
+    ],
+)
+def test_a_model_for_another_language_gets_a_warning(tmp_path, capsys, card, language, warned):
+    (tmp_path / "README.md").write_text(f"---\n{card}\n---\nA model.")
+    warn_of_other_language(str(tmp_path), None, language)
+    assert (f"the corpus is in {language}" in capsys.readouterr().err) == warned
 
 
 def test_a_models_own_code_is_not_run(folders, tmp_path):

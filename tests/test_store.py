@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -135,6 +136,38 @@ def test_a_file_of_the_wrong_size_is_mended(tmp_path, suffix, size):
     [path] = tmp_path.glob("*.f16")
     os.truncate(path.rename(path.with_suffix(suffix)), size)
     assert_whole(build(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"), [("*.f16", b"\0" * 72), ("*.json", b""), ("*.json", b'{"texts": ['), ("*.json", b"[]")]
+)
+@pytest.mark.parametrize("texts", [TEXTS, TEXTS[:6]])
+def test_a_damaged_store_or_listing_is_neither_read_nor_copied(tmp_path, pattern, damage, texts):
+    build(tmp_path)
+    [path] = tmp_path.glob(pattern)
+    written = path.stat().st_mtime
+    path.write_bytes(damage)
+    os.utime(path, (written + 1, written + 1))  # the clock may not have moved
+    model = Numbers()
+    assert torch.equal(build(tmp_path, model, texts)(range(6)), numbers(TEXTS[:6]).half())
+    assert model.seen == texts
+
+
+def test_a_store_that_was_copied_elsewhere_is_still_whole(tmp_path):
+    build(tmp_path)
+    os.utime(next(tmp_path.glob("*.f16")), (1, 1))
+    assert_whole(frozen_vectors(SPEC, lambda: pytest.fail("loaded"), TEXTS, tmp_path, 1, CPU))
+
+
+def test_a_change_to_the_pooling_code_gives_new_vectors(tmp_path, monkeypatch):
+    library = shutil.copytree(Path(store.__file__).parents[1], tmp_path / "copysum")
+    monkeypatch.setattr(store, "__file__", library / "embeddings/store.py")
+    build(tmp_path / "features")
+    code = library / "embeddings/hub.py"
+    code.write_text(code.read_text().replace('"first": slice(1)', '"first": slice(2)'))
+    model = Numbers()
+    build(tmp_path / "features", model)
+    assert model.seen == TEXTS
 
 
 def test_a_disk_that_fills_up_leaves_nothing_whole(tmp_path, monkeypatch):

@@ -82,6 +82,15 @@ def tiny_bart(folder, positions=512):
     return _save(folder, tokenizer, BartForConditionalGeneration, config)
 
 
+def tiny_xlnet(folder):
+    from transformers import XLNetConfig, XLNetModel, XLNetTokenizer
+
+    pieces = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>", "▁", *CHARACTERS]
+    tokenizer = XLNetTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+    sizes = {"d_model": WIDTH, "n_layer": LAYERS, "n_head": 2, "d_inner": 2 * WIDTH}
+    return _save(folder, tokenizer, XLNetModel, XLNetConfig(vocab_size=len(pieces), initializer_range=0.2, **sizes))
+
+
 def tiny_elmo(folder):
     """weights.hdf5 and options.json in the published layout."""
     import h5py

@@ -102,7 +102,10 @@ class HubModel(nn.Module):
             top: list[Any] = []
             with self._stack()[-1].register_forward_hook(lambda _module, _inputs, output: top.append(output)):
                 states = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
-            states = (*states[:-1], top[0] if isinstance(top[0], Tensor) else top[0][0])
+            last = top[0] if isinstance(top[0], Tensor) else top[0][0]
+            if self.model.config.model_type == "xlnet":  # its layers work on (P, N, W)
+                last = last.transpose(0, 1)
+            states = (*states[:-1], last)
         return [states[layer] for layer in self.spec.layers]
 
 

@@ -1,8 +1,8 @@
 """The vectors of a frozen model: computed once, kept on disk, and shared by every run that reads the same texts.
 
 A store is one file of float16 (words, depth, width), text after text. It grows a chunk at a time under the name
-`.partial`, and counts as whole only under its final name and at exactly the size that its texts call for.
-A list of its texts' hashes stands beside it, so that the store of a larger or smaller subset can copy from it.
+`.partial`, and counts as whole only under its final name and if it fits the listing beside it. That holds its
+checksum, and its texts' hashes, so that the store of a larger or smaller subset can copy from it.
 """
 
 import errno
@@ -11,6 +11,7 @@ import mmap
 import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,13 +19,13 @@ import numpy as np
 import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
-from tqdm import tqdm
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.embeddings.contextual import Contextual
 from copysum.embeddings.settings import ContextualSpec
 from copysum.errors import UserError, note
-from copysum.storage.files import code_fingerprint, fingerprint, read_json, write_json
+from copysum.progress import Progress
+from copysum.storage.files import Record, code_fingerprint, fingerprint, read_json, sha256, write_json
 
 Vectors = Callable[[Sequence[int]], Tensor]
 Rows = Callable[[Sequence[int]], list[Tensor]]  # a tensor for each text, which may be padded
@@ -61,10 +62,13 @@ def frozen_vectors(
     path = root / f"{fingerprint(digest, *model)}.f16"
     ending = f".{fingerprint(*model)}.json"
     with _lock(path):
-        if not _is_whole(path, spec, starts):
-            _fill(path, _copied_or_computed(root.glob(f"*{ending}"), spec, texts, compute), starts, offsets)
-        if not (listing := path.with_suffix(ending)).exists():
-            write_json(listing, {"texts": [fingerprint(words) for words in texts], "starts": starts.tolist()})
+        if _whole(listing := path.with_suffix(ending)) is None:
+            path.unlink(missing_ok=True)  # damaged since it was written
+            partial = path.with_suffix(".partial")
+            _fill(partial, _copied_or_computed(root.glob(f"*{ending}"), spec, texts, compute), starts, offsets)
+            contents = {"texts": [fingerprint(words) for words in texts], "starts": starts.tolist()}
+            write_json(listing, contents | {"stamp": _stamp(partial), "sha256": sha256(partial)})
+            partial.replace(path)
         return _stored(path, spec, starts, hardware.device)
 
 
@@ -89,9 +93,8 @@ def _copied_or_computed(
 ) -> Rows:
     known: dict[str, tuple[Vectors, int]] = {}
     for listing in sorted(listings):
-        listed, path = read_json(listing), listing.with_suffix("").with_suffix(".f16")
-        if _is_whole(path, spec, starts := np.array(listed["starts"])):
-            read = _stored(path, spec, starts, torch.device("cpu"))
+        if listed := _whole(listing):
+            read = _stored(_store_of(listing), spec, np.array(listed["starts"]), torch.device("cpu"))
             known |= {text: (read, place) for place, text in enumerate(listed["texts"])}
 
     def rows(indices: Sequence[int]) -> list[Tensor]:
@@ -107,8 +110,22 @@ def _copied_or_computed(
     return rows
 
 
-def _is_whole(path: Path, spec: ContextualSpec, starts: np.ndarray) -> bool:
-    return path.is_file() and path.stat().st_size == starts[-1] * spec.depth * spec.width * 2
+def _whole(listing: Path) -> Record | None:
+    """The listing, if it and its store are as they were written. Only a store that was touched since is hashed."""
+    path = _store_of(listing)
+    with suppress(FileNotFoundError, UserError, KeyError, TypeError):
+        listed = read_json(listing)
+        if listed["stamp"] == _stamp(path) or listed["sha256"] == sha256(path):
+            return listed
+    return None
+
+
+def _stamp(path: Path) -> list[int]:
+    return [path.stat().st_size, path.stat().st_mtime_ns]
+
+
+def _store_of(listing: Path) -> Path:
+    return listing.with_suffix("").with_suffix(".f16")
 
 
 def _survey(texts: Sequence[list[str]]) -> tuple[str, np.ndarray]:
@@ -132,19 +149,17 @@ def _lock(path: Path) -> FileLock:
     return lock
 
 
-def _fill(path: Path, rows: Rows, starts: np.ndarray, offsets: np.ndarray) -> None:
-    partial = path.with_suffix(".partial")
-    path.unlink(missing_ok=True)  # damaged since it was written
+def _fill(partial: Path, rows: Rows, starts: np.ndarray, offsets: np.ndarray) -> None:
     lengths = np.diff(starts)
     chunk = max(1, WORDS_PER_CHUNK // int(lengths.max()))
     firsts = range(0, len(lengths), chunk)
     # A chunk is known to be on disk once the next one has begun.
     written = partial.stat().st_size if partial.exists() else 0
     done = max((first for first in firsts if offsets[first] < written), default=0)
-    if offsets[-1] - written > shutil.disk_usage(path.parent).free:
-        raise _no_room(path.parent, offsets[-1])
+    if offsets[-1] - written > shutil.disk_usage(partial.parent).free:
+        raise _no_room(partial.parent, offsets[-1])
     try:
-        with partial.open("ab") as file, tqdm(total=len(lengths), initial=done, desc="embed", unit="text") as progress:
+        with partial.open("ab") as file, Progress(None, "embed", len(lengths), initial=done, unit="text") as progress:
             file.truncate(offsets[done])
             for first in firsts[done // chunk :]:
                 indices = range(first, min(first + chunk, len(lengths)))
@@ -155,9 +170,8 @@ def _fill(path: Path, rows: Rows, starts: np.ndarray, offsets: np.ndarray) -> No
                 progress.update(len(indices))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise _no_room(path.parent, offsets[-1]) from None
+            raise _no_room(partial.parent, offsets[-1]) from None
         raise
-    partial.replace(path)
 
 
 def _no_room(root: Path, size: int) -> UserError:

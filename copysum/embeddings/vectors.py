@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from copysum.corpus.encodings import decode_lines
 from copysum.corpus.sources import Source
 from copysum.errors import UserError
+from copysum.progress import Progress
 from copysum.text.vocabulary import PAD, SPECIALS, Vocabulary
 
 LINES_TO_JUDGE_BY = 20
@@ -131,7 +131,7 @@ def vocabulary_vectors(
         by_lower_case[word.lower()].append(index)
     matrix = np.zeros((len(vocabulary), width), np.float32)
     match = np.full(len(vocabulary), MISSING)
-    for entry in tqdm(read_entries(path, width, member), desc="vectors", unit=" words", unit_scale=True, delay=1):
+    for entry in Progress(read_entries(path, width, member), "vectors", unit=" words", unit_scale=True):
         for index in by_lower_case.get(entry.word.lower(), ()):
             kind = _match(entry.word, vocabulary.words[index], vocabulary.lowercase)
             if kind < match[index]:  # of equals, the first in the file is the more frequent

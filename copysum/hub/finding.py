@@ -1,13 +1,16 @@
 """Finding a Hugging Face model, on the hub or in a folder, without loading it or torch."""
 
+import re
 from pathlib import Path
 
-from copysum.errors import UserError
-from copysum.storage.downloads import http_status
+from copysum.errors import UserError, note
+from copysum.settings import Language
 from copysum.storage.files import fingerprint, sha256
+from copysum.storage.transfer import LONGEST_WAIT, http_status, is_offline, told_waits
 
 # Only safetensors: the older .bin files are pickles.
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+CARD = "README.md"
 MODEL_SUFFIXES = {".json", ".txt", ".model", ".safetensors"}
 _NO_WEIGHTS = "has no model.safetensors: pickled weights are not read, so save it anew as safetensors"
 
@@ -39,6 +42,32 @@ def resolve_revision(name: str, revision: str | None = None) -> str:
     return digest
 
 
+def warn_of_other_language(name: str, revision: str | None, language: Language) -> None:
+    """Tell the user if the model's card names its languages, and the corpus's is not among them."""
+    known = _languages(name, revision)
+    if known and re.split("[-_]", language)[0] not in [code[:2] for code in known]:
+        note(
+            f"warning: {name} was made for {', '.join(known[:5])}, and the corpus is in {language}: "
+            "a model for that language, or a multilingual one, is likely to do better"
+        )
+
+
+def _languages(name: str, revision: str | None) -> list[str]:
+    from huggingface_hub import hf_hub_download, metadata_load, try_to_load_from_cache
+
+    try:
+        card = Path(name, CARD) if _is_folder(name) else try_to_load_from_cache(name, CARD, revision=revision)
+        if card is None:
+            with told_waits(longest=0):
+                card = hf_hub_download(name, CARD, revision=revision)
+        stated = (metadata_load(card) or {}).get("language") or []  # type: ignore[arg-type]
+        codes = [stated] if isinstance(stated, str) else list(stated)
+    except Exception:  # a card that is missing, unreadable or out of reach is no reason to stop
+        return []
+    # Cards also say `multilingual`, `English` or `eng`, which cannot be compared with a corpus's code.
+    return codes if all(re.fullmatch(r"[a-z]{2}([-_].+)?", str(code)) for code in codes) else []
+
+
 def _is_folder(name: str) -> bool:
     return Path(name).is_dir() or Path(name).is_absolute() or name.startswith(".")
 
@@ -54,8 +83,9 @@ def _commit(name: str, revision: str | None) -> str:
         if revision in cached:
             return revision
         # This fails at once without a network, where a download would keep trying.
-        has_weights = any(file_exists(name, file, revision=revision) for file in WEIGHTS)
-        commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+        with told_waits(0 if cached else LONGEST_WAIT):
+            has_weights = any(file_exists(name, file, revision=revision) for file in WEIGHTS)
+            commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
         if cached:
             return cached[0]
@@ -66,6 +96,16 @@ def _commit(name: str, revision: str | None) -> str:
 
 
 def _unavailable(model: str, error: Exception) -> UserError:
+    if http_status(error) == 429:
+        return UserError(
+            f"cannot fetch the model {model}: the Hugging Face hub has had too many requests from you (HTTP 429): "
+            "try again in a few minutes, or run `hf auth login` for a higher limit"
+        )
+    if (http_status(error) or 0) >= 500:
+        return UserError(
+            f"cannot fetch the model {model}: the Hugging Face hub has a fault (HTTP {http_status(error)}): "
+            "try again later"
+        )
     if http_status(error) in (401, 403, 404):
         return UserError(
             f"the Hugging Face hub has no model {model} that you may read (HTTP {http_status(error)}): "
@@ -73,9 +113,25 @@ def _unavailable(model: str, error: Exception) -> UserError:
         )
     if isinstance(error, ValueError) and not isinstance(error, OSError):
         return UserError(f"{model!r} is neither a folder nor the name of a Hugging Face model")
-    if isinstance(error, OSError) and error.filename:  # the cache's disk, not the network
-        return UserError(f"cannot fetch the model {model}: {error.filename}: {error.strerror}")
+    if isinstance(error, OSError) and error.strerror:  # the cache's disk, not the network
+        return UserError(f"cannot fetch the model {model}: {error.filename or 'the cache (HF_HOME)'}: {error.strerror}")
+    if is_offline():
+        return UserError(f"the model {model} is not in the cache, and HF_HUB_OFFLINE forbids a download: unset it")
     return UserError(
         f"the model {model} is not in the cache and the Hugging Face hub cannot be reached: "
         "go online, or set `model` to a folder that holds its files"
     )
+
+
+def cannot_load(name: str, error: Exception) -> UserError:
+    reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    if (http_status(error) or 0) >= 429:
+        return _unavailable(name, error)
+    if re.search("tiktoken|sentencepiece|protobuf", str(error), re.IGNORECASE):  # it tries tiktoken last
+        reason = (
+            "it has no tokenizer.json, and its SentencePiece file could not be read. "
+            "That needs two more packages: pip install sentencepiece protobuf"
+        )
+    elif not _is_folder(name):
+        reason = f"{reason.rstrip('.')}. If its download is damaged, remove it with `hf cache rm model/{name}`"
+    return UserError(f"cannot load the model {name}: {reason}")

@@ -1,14 +1,18 @@
 """Loading a Hugging Face model so that none of its own code runs, and a failure is one line."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
+from copysum.hub.finding import cannot_load
+from copysum.storage.transfer import told_waits
 
 
 def load_config(name: str, revision: str) -> Any:
@@ -56,12 +60,21 @@ def longest_input(model: Any, tokenizer: Any) -> int:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    verbosity = transformers.logging.get_verbosity()
+    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    download_bars = not are_progress_bars_disabled()
     transformers.logging.set_verbosity_error()  # or it lists each weight of the heads that we leave out
+    _show_bars(False, download_bars)
     try:
-        yield
+        with told_waits():
+            yield
     except Exception as error:  # a broken file raises whatever its parser does
-        reason = str(error).strip().partition("\n")[0]
-        raise UserError(f"cannot load the model {name}: {reason or type(error).__name__}") from None
+        raise cannot_load(name, error) from None
     finally:
         transformers.logging.set_verbosity(verbosity)
+        _show_bars(bars, download_bars)
+
+
+def _show_bars(of_loading: bool, of_downloads: bool) -> None:
+    with warnings.catch_warnings(action="ignore"):  # of HF_HUB_DISABLE_PROGRESS_BARS, which has the last word
+        (transformers.logging.enable_progress_bar if of_loading else transformers.logging.disable_progress_bar)()
+        (enable_progress_bars if of_downloads else disable_progress_bars)()

@@ -11,15 +11,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import quote, unquote, urlsplit
 
 from filelock import FileLock
 from pydantic import StringConstraints, model_validator
 
-from copysum.errors import UserError, note
+from copysum.errors import UserError, detail
 from copysum.settings import Settings
 from copysum.storage.files import atomic, fingerprint, remove, sha256, write_text
+from copysum.storage.transfer import RETRIES, failure, is_offline, opened, transfer
 
 _HTML = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S
@@ -73,9 +74,8 @@ def fetch(download: Download, folder: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
         if not path.exists():
-            with _explained(download, path), atomic(path) as temporary:
-                (_get_wheel if download.pip else _get_address)(download, temporary)
-                _verify(download, temporary)
+            with _explained(download, path):
+                _download(download, path)
         try:
             _verify_once(download, path)
             return _extract(path, download.member) if download.member else path
@@ -89,49 +89,45 @@ def check_reachable(download: Download, folder: Path) -> None:
     if path.exists() or download.pip:  # pip cannot ask for a wheel without getting it
         fetch(download, folder)
         return
-    from huggingface_hub import get_session
-
-    with _explained(download, path), get_session().stream("GET", **_request(download), timeout=20) as response:
-        _refuse_web_page(next(response.raise_for_status().iter_bytes(1024), b""))
+    with _explained(download, path), opened(download.address, download.hub is not None) as response:
+        _refuse_web_page(next(response.iter_bytes(1024), b""))
 
 
 @contextmanager
 def _explained(download: Download, path: Path) -> Iterator[None]:
     try:
+        if is_offline():
+            raise ValueError("HF_HUB_OFFLINE forbids downloads")
         yield
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
-        cause = f"the server answered {status}" if (status := http_status(error)) else str(error)
+        if isinstance(error, OSError) and error.strerror:  # the disk's, not the network's
+            raise UserError(f"cannot save {path}: {error.strerror}") from None
         raise UserError(
-            f"cannot download {download.address}: {cause}. To supply it by hand, save it as {path}"
+            f"cannot download {download.address}: {failure(error)}. To supply it by hand, save it as {path}"
         ) from None
 
 
-def http_status(error: BaseException | None) -> int | None:
-    response = getattr(error, "response", None)
-    return response.status_code if response is not None else error and http_status(error.__cause__)
-
-
-def _request(download: Download) -> dict[str, Any]:
-    from huggingface_hub.utils import build_hf_headers
-
-    headers = build_hf_headers() if download.hub else {"user-agent": "copysum"}  # the hub's token is for it alone
-    return {"url": download.address, "headers": headers | {"Accept-Encoding": "identity"}}
-
-
-def _get_address(download: Download, target: Path) -> None:
-    from huggingface_hub.file_download import http_get
-
-    with target.open("wb") as file:
-        http_get(**_request(download), temp_file=file, displayed_filename=download.name)
+def _download(download: Download, path: Path) -> None:
+    partial = path.with_name(".partial")  # outlives a run that fails, for the next one to go on with
+    if download.pip:
+        _get_wheel(download, partial)
+    else:
+        transfer(download.address, download.hub is not None, partial, download.name)
+    try:
+        _verify(download, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _get_wheel(download: Download, target: Path) -> None:
     """pip knows the user's index and mirrors. Only a source archive would run code, and none is accepted."""
-    note(f"Downloading {download.address}")
+    detail(f"Downloading {download.address}")
+    environment = ({"PIP_CERT": file} if (file := os.environ.get("SSL_CERT_FILE")) else {}) | os.environ
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary", ":all:", "--no-input"]
-        command += ["--disable-pip-version-check", "--retries", "1", "--timeout", "6", "--dest", folder]
-        result = subprocess.run([*command, str(download.pip)], capture_output=True, text=True, errors="replace")
+        command += ["--disable-pip-version-check", "--retries", str(RETRIES), "--dest", folder, str(download.pip)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
         wheels = list(Path(folder).glob("*.whl"))
         if result.returncode or not wheels:
             last = (result.stderr.strip().splitlines() or ["no message"])[-1].removeprefix("ERROR: ")
@@ -170,13 +166,21 @@ def _verify_once(download: Download, path: Path) -> None:
 
 def _extract(archive: Path, member: str) -> Path:
     target = archive.parent / "members" / fingerprint(member)[:10] / _last_part(member)
-    with zipfile.ZipFile(archive) as opened:
-        if member not in opened.namelist():
-            raise UserError(f"{archive} has no member {member}: it holds {', '.join(opened.namelist()[:8])}")
-        if not target.exists() or target.stat().st_size != opened.getinfo(member).file_size:
-            with atomic(target) as temporary, opened.open(member) as source, temporary.open("wb") as file:
+    with zipfile.ZipFile(archive) as members:
+        if member not in members.namelist():
+            raise UserError(f"{archive} has no member {member}: it holds {', '.join(members.namelist()[:8])}")
+        if not target.exists() or _crc(target) != members.getinfo(member).CRC:
+            with atomic(target) as temporary, members.open(member) as source, temporary.open("wb") as file:
                 shutil.copyfileobj(source, file)
     return target
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def _last_part(name: str) -> str:
