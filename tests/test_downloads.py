@@ -168,7 +168,7 @@ def test_cnndm_from_a_hub(server, tmp_path):
     ids=["swisstext", "dewiki"],
 )
 def test_german_corpora_from_an_address(server, tmp_path, name, body):
-    [download] = CORPORA[name]["files"]["all"]
+    download = CORPORA[name]["files"]["all"][0]
     path = urlsplit(download["url"])._replace(scheme="", netloc="").geturl()
     server.files[path] = body
     sizes, train = build(name, CORPORA[name] | {"files": {"all": [download | {"url": server.url + path}]}}, tmp_path)
