@@ -171,6 +171,10 @@ models:                        # summarizers other than CopyNet: docs/extractor.
   extractor_minilm: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2}
   extractor_minilm_frozen: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, frozen: true}
   extractor_minilm_random: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, pretrained: false}
+  bart_base: {kind: seq2seq, model: facebook/bart-base}
+  bart_base_random: {kind: seq2seq, model: facebook/bart-base, pretrained: false}
+  bart_base_lora: {kind: seq2seq, model: facebook/bart-base, fine_tune: lora}
+  t5_small: {kind: seq2seq, model: google-t5/t5-small, prefix: "summarize: ", train: {learning_rate: 0.0003}}
 
 methods:                       # baselines
   lead1: {kind: lead, sentences: 1}

@@ -13,6 +13,7 @@ MOVED = {
     "baselines.settings": "systems.baselines.kinds",
     "baselines.textrank": "systems.baselines.extracts",
     "baselines.settings.Method": "systems.kinds.Method",
+    "baselines.settings.Seq2Seq": "systems.seq2seq.settings.Seq2Seq",
     "cli.compare": "cli.score",
     "cli.import_allennlp": "cli.convert",
     "cli.study": "cli.project",

@@ -7,7 +7,8 @@ from copysum.compute.hardware import CPU
 from copysum.errors import UserError
 from copysum.systems.baselines.extracts import first_sentences, first_words, rank_sentences, textrank
 from copysum.systems.baselines.generators import Continuer, Seq2SeqWriter
-from copysum.systems.baselines.kinds import Continuation, Seq2Seq
+from copysum.systems.baselines.kinds import Continuation
+from copysum.systems.seq2seq.settings import Seq2Seq
 from tests.tiny_models import tiny_bart, tiny_gpt2
 
 DOCUMENT = "a b .\nc d e .\nf ."

@@ -10,9 +10,10 @@ from pydantic import PlainValidator, SerializeAsAny
 from copysum.errors import UserError
 from copysum.storage.files import Record
 from copysum.systems.allennlp.system import AllenNLP
-from copysum.systems.baselines.kinds import Continuation, First, Lead, Seq2Seq, TextRank
+from copysum.systems.baselines.kinds import Continuation, First, Lead, TextRank
 from copysum.systems.copynet.settings import CopyNetKind
 from copysum.systems.extractor.settings import Extractor
+from copysum.systems.seq2seq.settings import Seq2Seq
 from copysum.systems.system import Kind, System, read_config
 
 
@@ -29,7 +30,7 @@ KINDS = {
     "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
     "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),
     "continuation": Entry(Continuation, "copysum.systems.baselines.generators:ByGenerator"),
-    "seq2seq": Entry(Seq2Seq, "copysum.systems.baselines.generators:ByGenerator"),
+    "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem"),
 }
 
 
@@ -52,7 +53,7 @@ def _entry(catalogue: str, value: Any) -> Kind:
     if name not in valid:
         problem = "it has no `kind`" if name is None else f"{name!r} is not a kind for `{catalogue}`"
         raise ValueError(f"{problem}. The kinds are {', '.join(valid)}")
-    return KINDS[name].settings.model_validate(value)
+    return KINDS[name].settings.model_validate(value, context=catalogue)
 
 
 Method = SerializeAsAny[Annotated[Kind, PlainValidator(partial(_entry, "methods"))]]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from copysum.errors import note
 from copysum.hub.finding import resolve_revision
@@ -73,13 +73,3 @@ class Continuation(Generator):
     top_k: PositiveInt = 2
     sentences: PositiveInt = 3
     seed: int = 1
-
-
-class Seq2Seq(Generator):
-    """A model trained to summarize. What is None is left to the model's own generation settings."""
-
-    kind: Literal["seq2seq"]
-    prefix: str = ""  # T5 wants "summarize: "
-    beam: PositiveInt | None = None
-    min_tokens: NonNegativeInt | None = None
-    max_tokens: PositiveInt | None = None

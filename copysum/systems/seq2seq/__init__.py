@@ -1,0 +1,1 @@
+"""Any encoder-decoder of the Hugging Face hub as a summarizer, fine-tuned or as it comes."""

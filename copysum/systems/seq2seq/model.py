@@ -1,0 +1,104 @@
+"""An encoder-decoder with its tokenizer: the loss that it learns from, and its search."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+from transformers import GenerationConfig
+
+from copysum.compute.hardware import Hardware, explain_out_of_memory
+from copysum.evaluation.rouge import mean_rouge
+from copysum.hub.loading import longest_input
+from copysum.settings import Language
+from copysum.storage.files import Record
+from copysum.systems.seq2seq.pairs import Batch, PiecePairs
+from copysum.systems.seq2seq.settings import Search, Seq2Seq
+from copysum.text.words import tokenize
+from copysum.training.trainable import Loss, Trainable
+
+TRAINING_SOURCE = 512
+
+
+class Model(Trainable):
+    contextual = None
+
+    def __init__(self, network: Any, tokenizer: Any, settings: Seq2Seq, language: Language) -> None:
+        super().__init__()
+        self.network, self.tokenizer, self.settings, self.language = network, tokenizer, settings, language
+        tokenizer.truncation_side = "right"
+        network._reorder_cache = _follow_beams  # `generate` looks for this name
+        self.window, clip = longest_input(network, tokenizer), settings.clip
+        if not hasattr(network.config, "max_position_embeddings"):  # T5's positions are relative, and have no end
+            self.window = max(self.window, clip.source or 0, clip.target)
+        source = clip.source or (TRAINING_SOURCE if settings.learns else self.window)
+        self.room = min(source, self.window), min(clip.target, self.window)
+
+    def pairs(self, records: Sequence[Record]) -> PiecePairs:
+        return PiecePairs(records, self.settings, self.language, self.tokenizer, self.room)
+
+    def forward(self, batch: Batch) -> Loss:
+        documents, mask, labels = (part.to(self.network.device) for part in (batch.documents, batch.mask, batch.labels))
+        mean = self.network(input_ids=documents, attention_mask=mask, labels=labels, use_cache=False).loss
+        return Loss(mean * batch.target_words, mean.new_zeros(()))
+
+    def reset_search(self) -> None:
+        """A model's own lengths and penalties suit what it was trained on before, so fine-tuning starts them anew."""
+        pieces = {
+            key: value for key, value in vars(self.network.generation_config).items() if key.endswith("_token_id")
+        }
+        self.network.generation_config = GenerationConfig(
+            **pieces, num_beams=2, early_stopping=True, no_repeat_ngram_size=3, max_length=self.room[1] + 1
+        )
+
+    def generation(self, search: Search) -> GenerationConfig:
+        """The model's own generation settings with those of `search`. It never samples."""
+        config = deepcopy(self.network.generation_config)
+        given = {"num_beams": search.beam, "length_penalty": search.length_penalty}
+        given |= {"no_repeat_ngram_size": search.block_ngrams, "do_sample": False, "num_return_sequences": 1}
+        vars(config).update({key: value for key, value in given.items() if value is not None})
+        # Both lengths count the decoder's start token.
+        if search.max_tokens is not None:
+            config.max_new_tokens, config.max_length = None, search.max_tokens + 1
+        config.max_length = min(config.max_length or 101, self.window)
+        if search.min_tokens is not None:
+            config.min_length = search.min_tokens + 1
+        config.min_length = min(config.min_length or 0, config.max_length)
+        if (config.num_beams or 1) == 1:  # or transformers warns that these have no effect
+            config.early_stopping, config.length_penalty = False, 1.0
+        return config
+
+    @torch.no_grad()
+    def predict(self, pairs: PiecePairs, indices: Sequence[int], search: Search, hardware: Hardware) -> list[Record]:
+        """For each index, the summary in both forms, and a mark for a document or a summary that was cut."""
+        self.eval()
+        config, found = self.generation(search), {index: {"prediction": "", "raw_prediction": ""} for index in indices}
+        limit = config.max_new_tokens or config.max_length - 1
+        for group in pairs.by_length(indices, search.batch_size):
+            batch = pairs.batch(group)
+            inputs = {
+                "input_ids": batch.documents.to(hardware.device),
+                "attention_mask": batch.mask.to(hardware.device),
+            }
+            with explain_out_of_memory("lower decode.batch_size or decode.beam"), hardware.autocast():
+                written = self.network.generate(**inputs, generation_config=config).tolist()
+            for index, ids in zip(group, written, strict=True):
+                text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
+                found[index] = {"prediction": tokenize(text, self.language), "raw_prediction": text}
+                if index in pairs.cut_documents:
+                    found[index]["document_cut"] = True
+                # BART is made to end in the last place, so an end there is none of its own.
+                if len(ids) > limit and self.tokenizer.eos_token_id not in ids[1:limit]:
+                    found[index]["prediction_cut"] = True
+        return [found[index] for index in indices]
+
+    def rouge(self, pairs: PiecePairs, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
+        found = self.predict(pairs, indices, Search(beam=1, batch_size=2 * batch_size), hardware)
+        references = [pairs.records[index]["summary"] for index in indices]
+        return mean_rouge([record["prediction"] for record in found], references, self.language)
+
+
+def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
+    """A document's keys and values are the same in all its beams, so only the summary's are copied at each step."""
+    getattr(cache, "self_attention_cache", cache).reorder_cache(beams)
+    return cache

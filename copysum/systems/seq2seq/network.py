@@ -1,0 +1,92 @@
+"""Opening an encoder-decoder, and choosing which of its weights learn."""
+
+from typing import Any
+
+import psutil
+import torch
+import transformers
+from torch import nn
+from transformers import AutoModelForSeq2SeqLM
+
+from copysum.compute.hardware import Hardware, explain_out_of_memory
+from copysum.compute.linear import use_fast_linear
+from copysum.errors import UserError
+from copysum.hub.loading import load_config, load_model
+from copysum.systems.seq2seq.settings import Seq2Seq
+
+INNER_DROPOUT = ("attention_dropout", "activation_dropout")
+# Several processes cannot share a step in which each skips other layers.
+LAYER_DROPOUT = ("encoder_layerdrop", "decoder_layerdrop")
+
+
+def open_network(name: str, revision: str, hardware: Hardware, learning: Seq2Seq | None = None) -> Any:
+    """The model on its device. `learning` holds the settings with which it is about to be trained, if it is."""
+    config = load_config(name, revision)
+    if not config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+        raise UserError(f"{name} is a {config.model_type} model, and seq2seq needs an encoder-decoder like BART or T5")
+    _check_memory(name, config, hardware, learning)
+    unwanted = LAYER_DROPOUT + (() if learning.inner_dropout else INNER_DROPOUT) if learning else ()
+    changes = {key: 0.0 for key in unwanted if hasattr(config, key)}
+    config.update(changes)
+    with explain_out_of_memory(f"take a smaller model than {name}"):
+        if learning and not learning.pretrained:
+            return _random_network(name, revision, config).to(hardware.device)
+        return load_model(AutoModelForSeq2SeqLM, name, revision, **changes).to(hardware.device)
+
+
+def for_training(network: Any, settings: Seq2Seq) -> Any:
+    """`network` with a gradient for only the weights that learn. Under LoRA it is wrapped by peft."""
+    if settings.gradient_checkpointing:
+        if not network.supports_gradient_checkpointing:
+            raise UserError(f"{settings.model} has no gradient checkpointing: set gradient_checkpointing to false")
+        # transformers changed its name within version 5.
+        enable = getattr(network, "activation_checkpointing_enable", network.gradient_checkpointing_enable)
+        enable({"use_reentrant": False})
+    if settings.fine_tune == "whole":
+        _freeze_tables(network, settings)
+        return network
+    import peft  # takes seconds
+
+    lora = settings.lora
+    config = peft.LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
+    return peft.get_peft_model(network, config)
+
+
+def _freeze_tables(network: Any, settings: Seq2Seq) -> None:
+    if settings.freeze_words and settings.pretrained:
+        network.get_input_embeddings().requires_grad_(False)
+        network.get_output_embeddings().requires_grad_(False)
+
+
+def _random_network(name: str, revision: str, config: Any) -> Any:
+    network = _build(config)
+    # transformers ties the output layer of T5 1.1 and mT5 to the word table, and unties it only as it loads weights.
+    stated, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
+    if stated.get("tie_word_embeddings") is False:
+        head = network.get_output_embeddings()
+        head.weight = nn.Parameter(torch.randn_like(head.weight) / head.in_features**0.5)
+    use_fast_linear(network)
+    return network.eval()
+
+
+def _build(config: Any) -> Any:
+    return AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def _check_memory(name: str, config: Any, hardware: Hardware, learning: Seq2Seq | None) -> None:
+    """Refuse before the download what cannot fit: on a CPU, the system would end the process without a word."""
+    with torch.device("meta"):
+        outline = _build(config)
+    numbers, remedy = outline.num_parameters(), "take a smaller model"
+    if learning and learning.fine_tune == "whole":
+        _freeze_tables(outline, learning)
+        numbers += 3 * outline.num_parameters(only_trainable=True)  # a gradient and Adam's two moments
+        remedy += ", or set `fine_tune: lora`"
+    if hardware.device.type == "cuda":
+        where, free = "GPU memory", torch.cuda.mem_get_info()[0]
+    else:
+        where, free = "memory", psutil.virtual_memory().available + psutil.swap_memory().free
+    if 4 * numbers > free:
+        raise UserError(
+            f"{name} needs at least {4 * numbers / 1e9:,.1f} GB of {where}, and {free / 1e9:.1f} GB is free: {remedy}"
+        )
