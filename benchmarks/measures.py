@@ -14,7 +14,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from copysum.corpus.records import json_values
 from copysum.corpus.sources import Source
@@ -23,6 +22,7 @@ from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.evaluation.prediction_files import as_words
 from copysum.evaluation.scores import Example, Judge, measure_all
 from copysum.evaluation.uncertainty import LEVEL, RESAMPLES, SEED
+from copysum.progress import Progress
 
 JSON_LINES = re.compile(r"\.jsonl?(\.\w+)?$")
 
@@ -60,7 +60,7 @@ def read_judged(path: Path, limit: int | None = None) -> tuple[list[Example], np
 def measured(examples: list[Example], language: str, judge: Judge | None) -> dict[str, np.ndarray]:
     """Each measure's values, turned so that higher means more faithful."""
     words = lru_cache(maxsize=8)(partial(as_words, language=language))
-    _, found = measure_all(tqdm(examples, disable=None, leave=False), language, words, judge)
+    _, found = measure_all(Progress(examples, "Scoring"), language, words, judge)
     columns = {"ROUGE-2 F1": found["rouge2"], "ROUGE-2 precision": found["rouge2_precision"]}
     columns |= {"not spliced": -found["splice_rate"], "support": found["support"]}
     return columns | ({"entailment": found["entailment"]} if judge else {})

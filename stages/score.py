@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from tqdm import tqdm
-
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Judge, Scores, check_size, has_several, measure_all, signature
+from copysum.progress import Progress
 from copysum.settings import Language
 from copysum.storage.files import read_json, read_jsonl, write_json
 from stages.context import param, run
@@ -28,7 +27,7 @@ def stage(evalset: Path, folder: Path, metrics: Path) -> None:
 def main(evalset: Path, folder: Path, metrics: Path, judge: Judge | None = None) -> None:
     info = Evalset.load(evalset)
     read = _examples(evalset, folder, info.language)
-    examples = tqdm(read, f"Scoring {folder.name}", info.articles, delay=2, disable=None)
+    examples = Progress(read, f"Scoring {folder.name}", info.articles)
     ids, articles = measure_all(examples, info.language, judge=judge)
     signed = signature(info.language, len(ids), info.key, several=has_several(articles), judge=judge)
     scores = Scores(signed, ids, articles)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from copysum.errors import UserError, note
 from copysum.evaluation.measures import MEASURES
@@ -18,6 +17,7 @@ from copysum.evaluation.reading import read_predictions
 from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.scores import Example, Judge, Scores, check_size, has_several, measure_all, signature
 from copysum.evaluation.uncertainty import PERMUTATIONS, holm, paired
+from copysum.progress import Progress
 from copysum.settings import Language
 from copysum.storage.files import fingerprint
 from copysum.text.markup import clean
@@ -50,7 +50,7 @@ def score_file(
 
     def examples() -> Iterator[Example]:
         read = read_predictions(path, references_file, documents_file, encoding)
-        for example in tqdm(read, "Scoring", unit=" summaries", delay=2, disable=None, leave=False):
+        for example in Progress(read, "Scoring", unit=" summaries"):
             check_size(example, language, f"{path}, record {len(references) + 1}")
             prediction, *wanted = map(clean, (example.prediction, *example.alternatives))
             document = example.document if documents else None
