@@ -156,7 +156,8 @@ stages:
     matrix: {method: '${baselines}'}
     cmd: python -m stages.baseline ${key} data/evalset data/runs/${key}
     deps: [data/evalset, 'data/links/methods.${key}',
-      stages/baseline.py, copysum/systems, copysum/evaluation, copysum/hub/loading.py, copysum/compute, copysum/text]
+      stages/baseline.py, copysum/systems, copysum/evaluation, copysum/corpus, copysum/hub/loading.py, copysum/compute,
+      copysum/text]
     params: ['methods.${key}', precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 

@@ -181,6 +181,8 @@ methods:                       # baselines
   lead3: {kind: lead, sentences: 3}
   first20: {kind: first, words: 20}
   textrank: {kind: textrank, words: 40}
+  oracle: {kind: oracle}       # the best extract
+  other_reference: {kind: other_reference}   # what the style alone earns
   gpt2: {kind: continuation, model: openai-community/gpt2, hint: "", tokens: 100, top_k: 2, sentences: 3}
   gpt2_tldr: {kind: continuation, model: openai-community/gpt2, hint: "TL;DR:", tokens: 100, top_k: 2, sentences: 3}
   bart: {kind: seq2seq, model: facebook/bart-large-cnn}   # trained on CNN/DailyMail: a ceiling, not a rival

@@ -27,7 +27,9 @@ PLUMBING = (
 )
 # The table of kinds imports the settings of all, also of those that a stage cannot be asked for.
 RECIPE_KINDS = ("copysum/systems/copynet", "copysum/systems/allennlp")
-NEVER_RUN = dict.fromkeys(["baseline", "settle", "train_system", "predict_system"], RECIPE_KINDS) | {
+NOT_MODELS = (*RECIPE_KINDS, "copysum/systems/baselines/yardsticks.py")
+NEVER_RUN = dict.fromkeys(["settle", "train_system", "predict_system"], NOT_MODELS) | {
+    "baseline": (*RECIPE_KINDS, "copysum/systems/extractor", "copysum/training"),
     "check": ("copysum",),  # its output is always the same
     "reference": ("copysum/systems/copynet/system.py", "copysum/systems/allennlp/importing.py", "copysum/embeddings"),
     "predict": ("copysum/evaluation/rouge.py",),  # for the curves

@@ -10,7 +10,7 @@ from pydantic import PlainValidator, SerializeAsAny
 from copysum.errors import UserError
 from copysum.storage.files import Record
 from copysum.systems.allennlp.system import AllenNLP
-from copysum.systems.baselines.kinds import Continuation, First, Lead, TextRank
+from copysum.systems.baselines.kinds import Continuation, File, First, Lead, Oracle, OtherReference, TextRank
 from copysum.systems.copynet.settings import CopyNetKind
 from copysum.systems.extractor.settings import Extractor
 from copysum.systems.seq2seq.settings import Seq2Seq
@@ -29,6 +29,9 @@ KINDS = {
     "lead": Entry(Lead, "copysum.systems.baselines.kinds:ByRule"),
     "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
     "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),
+    "oracle": Entry(Oracle, "copysum.systems.baselines.yardsticks:ByOracle"),
+    "other_reference": Entry(OtherReference, "copysum.systems.baselines.yardsticks:ByOtherReference"),
+    "file": Entry(File, "copysum.systems.baselines.yardsticks:FromFile"),
     "continuation": Entry(Continuation, "copysum.systems.baselines.generators:ByGenerator"),
     "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem"),
 }

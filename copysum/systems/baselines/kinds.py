@@ -1,14 +1,16 @@
 """The entries of `methods`: summarizers that need no training here."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt
 
-from copysum.errors import note
+from copysum.errors import UserError, note
 from copysum.hub.finding import resolve_revision
-from copysum.storage.files import Record
+from copysum.storage.files import Record, sha256
 from copysum.systems.baselines.extracts import first_sentences, first_words, textrank
+from copysum.systems.contamination import trained_on
 from copysum.systems.system import Kind, System
 
 
@@ -51,6 +53,41 @@ class TextRank(Rule):
 
     def write(self, document: str) -> str:
         return textrank(document, self.words)
+
+
+class Oracle(Kind):
+    kind: Literal["oracle"]
+    under = ("methods",)
+
+    def describe(self, corpus: str) -> Record:
+        return super().describe(corpus) | {"unranked": "it reads the reference"}
+
+
+class OtherReference(Kind):
+    kind: Literal["other_reference"]
+    under = ("methods",)
+
+    def describe(self, corpus: str) -> Record:
+        return super().describe(corpus) | {"unranked": "the reference of another article"}
+
+
+class File(Kind):
+    kind: Literal["file"]
+    path: Annotated[str, Field(min_length=1)]
+    encoding: str | None = None
+    unranked: str | None = None  # why it is no fair rival; by default the file's name tells
+    revision: str | None = None  # the file's hash
+    under = ("methods",)
+
+    def pinned(self) -> Self:
+        if not (path := Path(self.path).expanduser()).is_file():
+            raise UserError(f"there is no file of predictions at {self.path}")
+        return self.model_copy(update={"revision": sha256(path)})
+
+    def describe(self, corpus: str) -> Record:
+        name = Path(self.path).name.partition(".")[0]
+        unranked = trained_on(name, corpus) if self.unranked is None else self.unranked
+        return {"kind": self.kind, "factors": {"file": name}, "unranked": unranked}
 
 
 class Generator(Kind):

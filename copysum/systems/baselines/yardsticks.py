@@ -1,0 +1,65 @@
+"""Rows that frame a table: the best extract, what style alone earns, and an outside system."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from copysum.errors import UserError
+from copysum.evaluation.prediction_files import as_words
+from copysum.evaluation.reading import read_predictions
+from copysum.evaluation.rouge import stems
+from copysum.storage.files import Record
+from copysum.systems.baselines.kinds import File
+from copysum.systems.baselines.oracle import greedy_oracle
+from copysum.systems.system import System, Task
+
+
+class ByOracle(System):
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        return [{"prediction": self._extract(articles[index])} for index in indices]
+
+    def _extract(self, article: Record) -> str:
+        lines = article["document"].split("\n")
+        references = map(self._stems, article.get("references") or [article["summary"]])
+        return "\n".join(lines[number] for number in greedy_oracle(list(map(self._stems, lines)), *references))
+
+    def _stems(self, text: str) -> list:
+        return list(chain(*stems(text, self.language)))
+
+
+class ByOtherReference(System):
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        if len(articles) < 2:
+            raise UserError("`other_reference` needs at least two articles to evaluate on")
+        # Half the list away, since neighbours in a corpus often tell of the same event.
+        return [{"prediction": articles[(index + len(articles) // 2) % len(articles)]["summary"]} for index in indices]
+
+
+class FromFile(System):
+    chunk = 10**9  # nothing here is slow enough to be worth resuming
+
+    def __init__(self, settings: File, task: Task) -> None:
+        super().__init__(settings, task)
+        self.by_id: dict[str, str] = {}
+        examples = read_predictions(Path(settings.path).expanduser(), encoding=settings.encoding, bare=True)
+        for number, example in enumerate(examples, 1):
+            if not example.id:
+                raise UserError(f"{settings.path}: record {number} has no `id`, by which its article would be found")
+            if self.by_id.setdefault(example.id, example.prediction) != example.prediction:
+                raise UserError(f"{settings.path}: the id {example.id!r} has two different predictions")
+
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        ids = [articles[index]["id"] for index in indices]
+        if missing := [name for name in ids if name not in self.by_id]:
+            some = len(missing) < len(ids)
+            raise UserError(
+                f"{self.settings.path} has no prediction for {len(missing):,} of the {len(ids):,} articles, such as "
+                f"{missing[0]!r}. "
+                + (
+                    "To score every run on the articles that it has, set evaluate.ids to its path"
+                    if some
+                    else f"Its first id is {next(iter(self.by_id))!r}: check evaluate.split, and the corpus's ids"
+                )
+            )
+        texts = [self.by_id[name] for name in ids]
+        return [{"prediction": as_words(text, self.language), "raw_prediction": text} for text in texts]
