@@ -217,8 +217,9 @@ def test_the_curve_leaves_cells_empty_where_there_is_no_rouge(tmp_path):
     assert (tmp_path / "curve.csv").read_text().splitlines()[1] == "1,2.5000,0.3333,,,"
 
 
-def test_curves_go_to_tensorboard_where_it_is_installed(tmp_path):
-    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+def test_curves_go_to_tensorboard(tmp_path):
+    from tensorboard.backend.event_processing import event_accumulator as events
+
     log_to_tensorboard(tmp_path, {"epoch": 3, "rouge1": 25.0})
     (event,) = events.EventAccumulator(str(tmp_path)).Reload().Scalars("rouge1")
     assert (event.step, event.value) == (3, 25.0)
