@@ -157,7 +157,7 @@ stages:
     cmd: python -m stages.baseline ${key} data/evalset data/runs/${key}
     deps: [data/evalset, 'data/links/methods.${key}',
       stages/baseline.py, copysum/systems, copysum/evaluation, copysum/corpus, copysum/hub/loading.py, copysum/compute,
-      copysum/text]
+      copysum/training, copysum/text]
     params: ['methods.${key}', precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 

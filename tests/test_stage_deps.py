@@ -29,7 +29,7 @@ PLUMBING = (
 RECIPE_KINDS = ("copysum/systems/copynet", "copysum/systems/allennlp")
 NOT_MODELS = (*RECIPE_KINDS, "copysum/systems/baselines/yardsticks.py")
 NEVER_RUN = dict.fromkeys(["settle", "train_system", "predict_system"], NOT_MODELS) | {
-    "baseline": (*RECIPE_KINDS, "copysum/systems/extractor", "copysum/training"),
+    "baseline": RECIPE_KINDS,
     "check": ("copysum",),  # its output is always the same
     "reference": ("copysum/systems/copynet/system.py", "copysum/systems/allennlp/importing.py", "copysum/embeddings"),
     "predict": ("copysum/evaluation/rouge.py",),  # for the curves

@@ -11,6 +11,7 @@ import torch
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError, note
 from copysum.evaluation.rouge import mean_rouge
+from copysum.hub.finding import warn_of_other_language
 from copysum.settings import Language, Settings, parse
 from copysum.storage.files import Record, atomic_files
 from copysum.systems.card import write_card
@@ -90,6 +91,8 @@ class ExtractorSystem(System):
     @classmethod
     def train(cls, settings: Extractor, task: Task) -> Self:
         encoder = _encoder().start(settings) if settings.model else None
+        if settings.model:
+            warn_of_other_language(settings.model, settings.revision, task.language)
         vocabulary = Vocabulary.count((record["document"] for record in task.training), RANKED_WORDS, lowercase=True)
         summaries = (record["summary"].split() for record in task.training)
         learned = Learned(
