@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import yaml
 from markdown_it import MarkdownIt
@@ -198,7 +199,7 @@ def test_findings_tell_the_gain_and_its_trend(section):
 def test_findings_say_so_when_there_is_no_difference(scored):
     told = findings(analyse([load(scored, ["small-bilstm-plain-1", "small-bilstm-gpt-1"])], "rouge1")[0])
     assert "The tests show no difference between pretrained systems and their controls." in told
-    assert told[-1].startswith("With one seed")
+    assert any(sentence.startswith("With one seed") for sentence in told)
 
 
 def test_findings_warn_of_length_blanks_and_seeds_that_disagree(root):
@@ -359,3 +360,19 @@ def test_scores_by_article_open_from_a_study_and_from_a_workspace(tmp_path):
     assert means == {path.stem: json.loads(path.read_text())["rouge1"] for path in (released / "metrics").iterdir()}
     with pytest.raises(UserError, match="holds no scores"):
         article_scores(tmp_path)
+
+
+@pytest.mark.parametrize("study", ["german", "ablation"])
+def test_the_kept_studies_give_the_scores_and_tests_that_they_did(study, tmp_path):
+    stored, experiments = pandas.read_csv(ROOT / "results" / study / "results.csv"), []
+    for label in stored.experiment.dropna().unique():
+        folder = ROOT / "results" / study / label.removeprefix(study)
+        shutil.unpack_archive(folder / "scores.zip", data := tmp_path / label)
+        names = sorted(path.name for path in (data / "runs").iterdir())
+        experiments.append(Experiment.load(label, "", names, data / "runs", data / "evalset", texts=False))
+    measure = {"german": "rouge2", "ablation": "rouge1"}[study]
+    (section,) = analyse(experiments, measure, "previous")
+    found = pandas.DataFrame(records(section))
+    columns = [name for name in stored if name.startswith(measure) and not name.endswith(("_system", "_sd"))]
+    ours, theirs = (frame.set_index(["experiment", "system"])[columns].sort_index() for frame in (found, stored))
+    pandas.testing.assert_frame_equal(ours, theirs, atol=1e-4)

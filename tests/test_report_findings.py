@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 from matplotlib.text import Text
@@ -151,6 +152,18 @@ def test_a_fault_is_told_beside_the_score(tmp_path, order, expected):
     assert (scores.header[3], scores.rows[0][3]) == ("warning", ", ".join(expected)) or not expected
     assert ("warning" in scores.header, ", but it " in headline(section)) == (bool(expected),) * 2
     assert [note.partition(" of the")[0] for note in scores.notes[1:]] == [f'Warning "{f}": 25%' for f in expected]
+
+
+def test_too_many_tests_for_any_to_succeed_are_told(section):
+    crowded = replace(section, comparisons=section.against("factor")[:1] * 501)  # 501 / 10,001 is above 0.05
+    assert ["no p can fall below 0.05" in " ".join(caveats(one)) for one in (section, crowded)] == [False, True]
+
+
+def test_a_repeat_that_is_copied_from_the_article_is_no_fault(tmp_path):
+    write_articles(tmp_path, [{"document": "it grew more and more", "summary": "it grew"}])
+    write_run(tmp_path, "mine", baseline("mine"), ["it grew more and more"])
+    section = section_of(tmp_path)
+    assert (section.variants[0].score("stutter_rate"), faults(section.variants[0], section)) == (100, [])
 
 
 def test_a_system_that_writes_its_own_words_is_not_said_to_splice(section):

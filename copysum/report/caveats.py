@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from copysum.evaluation.uncertainty import LEVEL, PERMUTATIONS
 from copysum.report.analysis import Section
 from copysum.report.experiments import Variant
 from copysum.report.phrases import listed, span
 
 _FEW_ARTICLES = 30
-# In percent of a system's summaries. Stutters count beyond those of the references.
+# In percent of a system's summaries.
 _MANY_BLANKS, _MANY_STUTTERS, _MANY_SPLICES = 5, 10, 10
 _COPIES = 90  # percent of its words stand in the article, where a system does not write its own
 _FAULTS = {
@@ -23,10 +26,12 @@ _FAULTS = {
 
 def faults(row: Variant, section: Section) -> list[str]:
     """A word for each thing that a system does often and that its ROUGE does not show."""
-    limits = {"blank": _MANY_BLANKS, "stutters": section.references.get("stutter_rate", 0) + _MANY_STUTTERS}
-    if not _rewords(row):
-        limits["splices"] = _MANY_SPLICES
-    return [fault for fault, limit in limits.items() if (row.mean(_FAULTS[fault][0]) or 0) >= limit]
+    found = {
+        "blank": row.score("blank_rate") >= _MANY_BLANKS,
+        "stutters": row.has("stutter_rate") and _stutters(row, section),
+        "splices": row.has("splice_rate") and row.score("splice_rate") >= _MANY_SPLICES and not _rewords(row),
+    }
+    return [fault for fault in found if found[fault]]
 
 
 def caveats(section: Section) -> Iterator[str]:
@@ -39,11 +44,13 @@ def caveats(section: Section) -> Iterator[str]:
     if articles < _FEW_ARTICLES:
         count_text = "one article was" if articles == 1 else f"{articles} articles were"
         yield f"Warning: only {count_text} scored, so the intervals are too narrow and the tests can show little."
+    if (tests := max(section.family("plain"), section.family("factor"))) >= LEVEL * PERMUTATIONS:
+        yield f"Warning: corrected for {tests:,} tests, no p can fall below {LEVEL}. Compare fewer systems at once."
     found = {row: faults(row, section) for row in section.variants}
     for fault, (measure, sentence) in _FAULTS.items():
         if rows := [row for row in section.variants if fault in found[row]]:
             share, names = span([row.score(measure) for row in rows], "{:.0f}%"), listed([row.title for row in rows])
-            usual = f" (references: {section.references[measure]:.0f}%)" if measure in section.references else ""
+            usual = f" (references: {section.references[measure]:.0f}%)" if fault == "stutters" else ""
             yield f'Warning "{fault}": {share} of the summaries of {names}{usual} {sentence}'
     if own := [row.title for row in section.variants if _rewords(row) and row.has("support")]:
         yield (
@@ -54,6 +61,13 @@ def caveats(section: Section) -> Iterator[str]:
     for reason in filter(None, dict.fromkeys(reasons.values())):
         names = listed([name for name in reasons if reasons[name] == reason])
         yield f"Unranked, so neither tested nor called the best: {names} ({reason})."
+
+
+def _stutters(row: Variant, section: Section) -> bool:
+    """People repeat words too. So a fully copied summary does not count, nor do as many as the references have."""
+    own = [np.where(run.scores.articles["support"] < 100, run.scores.articles["stutter_rate"], 0) for run in row.runs]
+    longer = max(row.score("length") / max(section.references["length"], 1), 1)
+    return bool(np.mean(own) >= section.references["stutter_rate"] * longer + _MANY_STUTTERS)
 
 
 def _rewords(row: Variant) -> bool:

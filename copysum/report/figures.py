@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, product
+from textwrap import fill
 from typing import get_args
 
 import numpy as np
@@ -32,6 +33,7 @@ from copysum.systems.system import Rung
 
 _OPENING = "the article's opening at the same length"
 _MOST_PANELS, _MOST_NAMES = 12, 16
+_TITLE_WIDTH = 100  # characters
 # By file name, what stands in a figure that has nothing to show.
 _NOTICES = {
     "rouge.png": "No runs.",
@@ -80,7 +82,7 @@ def _rouge(sections: list[Section], look: Looks) -> Figure:
             ax.tick_params(axis="y", length=0)
         axes[0].set_yticks(rows, [_warned(variant, section) for variant in section.variants])
         axes[0].set_ylim(max(rows) + 0.8, -0.8)
-        axes[1].set_title(section.title, fontsize=11)
+        axes[1].set_title(fill(section.title, _TITLE_WIDTH * 2 // 3), fontsize=11)
     legend(figure, [])
     return figure
 
@@ -170,7 +172,7 @@ def _by_size(
     for place, (name, points) in enumerate(lines.items()):
         x, y, low, high = np.array(sorted(points)).T
         # Side by side, so that no interval hides another.
-        x = x * np.exp(reach * min(0.025, 0.2 / len(lines)) * (place - (len(lines) - 1) / 2))
+        x = x * np.exp(reach * min(0.025, 0.1 / len(lines)) * (place - (len(lines) - 1) / 2))
         ax.plot(x, y, color=look[name].color, marker=look[name].marker, label=name)
         ax.vlines(x, low, high, color=look[name].color, lw=1)
         ends[name] = x[-1], y[-1]
@@ -272,4 +274,4 @@ def _where(title: str, section: Section, sections: list[Section]) -> str:
 
 
 def _title(figure: Figure, title: str, sections: list[Section]) -> None:
-    figure.suptitle(f"{title}: {sections[0].title}" if len(sections) == 1 else title)
+    figure.suptitle(fill(f"{title}: {sections[0].title}", _TITLE_WIDTH) if len(sections) == 1 else title)

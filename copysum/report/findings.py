@@ -20,9 +20,12 @@ def p_text(value: float) -> str:
 def findings(section: Section) -> list[str]:
     if not section.variants:
         return ["There are no runs: the matrix and the list of baselines are empty."]
-    questions = (_pretraining, _uncontrolled, _length, _size, _others, _lead, _factors, _experiments, _seeds)
-    answers = (sentence for question in questions for sentence in _few(question(section)))
-    return [*filter(None, [headline(section)]), *_rival(section), *caveats(section), *answers]
+    return [*filter(None, [headline(section)]), *answers(section), *caveats(section)]
+
+
+def answers(section: Section) -> list[str]:
+    questions = (_rival, _pretraining, _uncontrolled, _length, _size, _others, _lead, _factors, _experiments, _seeds)
+    return [sentence for question in questions for sentence in _few(question(section))]
 
 
 def about_corpus(section: Section) -> str:

@@ -78,9 +78,7 @@ def name_points(ax: Axes, points: Mapping[str, tuple[float, float]]) -> None:
     for place, (name, point) in enumerate(sorted(points.items(), key=lambda item: item[1][1])):
         below = min(max((point[1] - bottom) / (top - bottom), below + gap), 1 - gap * (len(points) - 1 - place))
         line = {"arrowstyle": "-", "color": "#c4c4c4", "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 5}
-        ax.annotate(
-            name, point, (1.02, below), textcoords="axes fraction", va="center", size=8, arrowprops=line, zorder=1
-        )
+        ax.annotate(name, point, (1.02, below), textcoords="axes fraction", va="center", size=8, arrowprops=line)
 
 
 def notice(text: str) -> Figure:

@@ -16,7 +16,7 @@ from copysum.report.analysis import Section, analyse
 from copysum.report.caveats import caveats
 from copysum.report.experiments import Experiment, with_texts
 from copysum.report.figures import drawings, with_notices
-from copysum.report.findings import about_corpus, findings, headline
+from copysum.report.findings import about_corpus, answers, findings, headline
 from copysum.report.records import records
 from copysum.report.samples import samples_of
 from copysum.report.settings import ReportSettings
@@ -59,9 +59,9 @@ def markdown(sections: Sequence[Section]) -> str:
                 *map(_markdown_table, _narrow(table)),
                 _bullets(table.notes),
             ]
-        told = {headline(section), *caveats(section)}
-        if rest := [sentence for sentence in findings(section) if sentence not in told]:
-            blocks += ["## What the tests show", _bullets(rest)]
+        # The finding stands again at the end, which is what a terminal shows.
+        told = [headline(section), *answers(section)] if section.variants else findings(section)
+        blocks += ["## Findings", _bullets(filter(None, told))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -80,14 +80,20 @@ def _bullets(sentences: Iterable[str]) -> str:
 
 def _narrow(table: Table) -> list[list[list[str]]]:
     """The padded columns, in as few parts as fit a terminal. Each part starts with the names."""
-    names, *others = ([*map(_markdown_text, column)] for column in zip(table.header, *table.rows, strict=True))
-    names = _padded(names, str.ljust, "-")
-    parts = [[names]]
-    for column in (_padded(column, str.rjust, ":") for column in others):
-        if len(parts[-1]) > 1 and sum(len(cells[0]) + 3 for cells in [*parts[-1], column]) >= _WIDTH:
-            parts.append([names])
+    columns = [[*map(_markdown_text, column)] for column in zip(table.header, *table.rows, strict=True)]
+    names = [_padded(column, str.ljust, "-") for column in columns[: 1 + ("against" in table.header)]]
+    if _width(names) > 0.8 * _WIDTH:  # both names would leave no room for a figure
+        del names[1:]
+    parts = [[*names]]
+    for column in (_padded(column, str.rjust, ":") for column in columns[len(names) :]):
+        if parts[-1] != names and _width([*parts[-1], column]) > _WIDTH:
+            parts.append([*names])
         parts[-1].append(column)
     return parts
+
+
+def _width(columns: list[list[str]]) -> int:
+    return len(_markdown_table([column[:1] for column in columns]))
 
 
 def _padded(column: list[str], justify: Callable[[str, int], str], end: str) -> list[str]:
@@ -134,7 +140,7 @@ def page(sections: Sequence[Section], images: Mapping[str, bytes], samples: int)
         source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     figures = {_CAPTIONS[name]: base64.b64encode(data).decode() for name, data in images.items()}
-    helpers = {"about_corpus": about_corpus, "findings": findings, "headline": headline, "tables": tables}
+    helpers = {function.__name__: function for function in (about_corpus, answers, caveats, findings, headline, tables)}
     shown = [samples_of(section, samples) for section in sections]
     return template.render(
         helpers,
