@@ -2,15 +2,21 @@
 
 import re
 
+# These learned from mixtures of tasks. T5's later forms (1.1, LM-adapted, efficient, mT5, LongT5) saw only plain text.
+_T5 = r"^t5[-_](small|base|large|3b|11b)(?![-_]lm)"
+_FLAN = r"(?<![a-z])flan(?![a-z])"
+_T0 = r"^t0(p|pp)?(?![a-z0-9])"
+
 # A part of the name of a corpus, and the parts by which hub models that were trained on it are named.
 _TRAINED_ON = {
-    ("cnn", "dailymail"): ("CNN/DailyMail", r"cnn|dailymail|(?<![a-z])t5(?![-_]v1)|(?<![a-z])t0"),
-    ("samsum",): ("SAMSum", r"samsum|flan|(?<![a-z])t0"),
-    ("xsum",): ("XSum", r"xsum|flan|(?<![a-z])t0"),
+    ("cnn", "dailymail"): ("CNN/DailyMail", rf"cnn|dailymail|{_T5}|{_FLAN}|{_T0}"),
+    ("samsum",): ("SAMSum", rf"samsum|{_FLAN}|{_T0}"),
+    ("xsum",): ("XSum", rf"xsum|{_FLAN}|{_T0}"),
     ("scitldr",): ("SciTLDR", r"scitldr|catts"),
     ("dialogsum",): ("DialogSum", r"dialogsum"),
     ("billsum",): ("BillSum", r"billsum"),
-    ("multinews", "multi_news"): ("Multi-News", r"multi[-_]?news|flan"),
+    ("multinews", "multi_news"): ("Multi-News", rf"multi[-_]?news|{_FLAN}|{_T0}"),
+    ("gigaword",): ("Gigaword", rf"gigaword|{_FLAN}|{_T0}"),
     ("arxiv",): ("arXiv", r"arxiv"),
     ("pubmed",): ("PubMed", r"pubmed"),
     ("orangesum",): ("OrangeSum", r"orangesum"),

@@ -9,6 +9,7 @@ import transformers
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
+from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_model, load_tokenizer, longest_input
 from copysum.settings import Language
 from copysum.storage.files import Record, fingerprint
@@ -28,6 +29,7 @@ class ByGenerator(System):
 
     def __init__(self, settings: Any, task: Task) -> None:
         super().__init__(settings, task)
+        warn_of_other_language(settings.model, settings.revision, task.language)
         self.write = Continuer(settings, settings.revision, task.language, Hardware.choose(task.precision))
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:

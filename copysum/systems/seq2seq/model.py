@@ -17,7 +17,7 @@ from copysum.systems.seq2seq.settings import Search, Seq2Seq
 from copysum.text.words import tokenize
 from copysum.training.trainable import Loss, Trainable
 
-TRAINING_SOURCE = 512
+TRAINING_SOURCE = 512  # pieces, where `clip.source` names none
 
 
 class Model(Trainable):
@@ -29,7 +29,7 @@ class Model(Trainable):
         tokenizer.truncation_side = "right"
         network._reorder_cache = _follow_beams  # `generate` looks for this name
         self.window, clip = longest_input(network, tokenizer), settings.clip
-        if not hasattr(network.config, "max_position_embeddings"):  # T5's positions are relative, and have no end
+        if hasattr(network.config, "relative_attention_num_buckets"):  # T5's positions have no end
             self.window = max(self.window, clip.source or 0, clip.target)
         source = clip.source or (TRAINING_SOURCE if settings.learns else self.window)
         self.room = min(source, self.window), min(clip.target, self.window)

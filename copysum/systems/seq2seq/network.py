@@ -80,10 +80,11 @@ def _check_memory(name: str, config: Any, hardware: Hardware, learning: Seq2Seq 
     numbers, remedy = outline.num_parameters(), "take a smaller model"
     if learning and learning.fine_tune == "whole":
         _freeze_tables(outline, learning)
-        numbers += 3 * outline.num_parameters(only_trainable=True)  # a gradient and Adam's two moments
+        # A gradient, Adam's two moments, and in main memory the best epoch's copy.
+        numbers += (3 if hardware.device.type == "cuda" else 4) * outline.num_parameters(only_trainable=True)
         remedy += ", or set `fine_tune: lora`"
     if hardware.device.type == "cuda":
-        where, free = "GPU memory", torch.cuda.mem_get_info()[0]
+        where, free = "GPU memory", torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
     else:
         where, free = "memory", psutil.virtual_memory().available + psutil.swap_memory().free
     if 4 * numbers > free:

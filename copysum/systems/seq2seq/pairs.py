@@ -51,12 +51,12 @@ class PiecePairs(Pairs):
         mask = sources != IGNORED
         return Batch(sources.where(mask, pad), mask.long(), labels, int((labels != IGNORED).sum()))
 
-    def cuts(self, what: str) -> list[str]:
+    def cuts(self, split: str) -> list[str]:
         """A sentence on the documents that are cut, and one on the summaries, where there are any."""
-        counts = {"documents": len(self.cut_documents), "reference summaries": self.cut_summaries}
+        parts = [("documents", len(self.cut_documents), "source"), ("summaries", self.cut_summaries, "target")]
         return [
-            f"{count:,} of {len(self):,} {what}{name} were cut to their first {room} pieces."
-            for (name, count), room in zip(counts.items(), self.room, strict=True)
+            f"{count:,} of {len(self):,} {split} {name} were cut to their first {room} pieces (clip.{key})."
+            for (name, count, key), room in zip(parts, self.room, strict=True)
             if count
         ]
 

@@ -78,7 +78,7 @@ class Seq2Seq(Generator):
         if not isinstance(values, dict):
             return values
         values = dict(values)
-        if info.context == "methods" and values.get("fine_tune", "none") != "none":
+        if info.context == "methods" and (values.get("fine_tune", "none") != "none" or "train" in values):
             raise ValueError("a baseline is not trained: to fine-tune it, move the entry to `models`")
         decode = {key: values.pop(key) for key in ("beam", "min_tokens", "max_tokens") if key in values}
         if info.context == "models":

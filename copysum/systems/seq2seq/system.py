@@ -9,7 +9,8 @@ from typing import Self
 import torch
 
 from copysum.compute.hardware import Hardware
-from copysum.errors import UserError
+from copysum.errors import UserError, note
+from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_tokenizer
 from copysum.storage.files import Record, atomic_files, write_json
 from copysum.systems.card import write_card
@@ -51,6 +52,8 @@ class Seq2SeqSystem(System):
         self = cls(settings, task)
         if task.training and not self.model.tokenizer.is_fast:
             raise UserError(f"{settings.model} has a tokenizer that cannot be saved as a {TOKENIZER[0]}")
+        if settings.pretrained and distributed.rank() == 0:
+            warn_of_other_language(settings.model, settings.revision, task.language)
         if settings.learns:
             self._fine_tune(task)
         return self
@@ -58,9 +61,9 @@ class Seq2SeqSystem(System):
     def _fine_tune(self, task: Task) -> None:
         model, settings = self.model, self.settings
         training, validation = model.pairs(task.training), model.pairs(task.validation)
-        self.cuts = training.cuts("training ") + validation.cuts("validation ")
+        self.cuts = training.cuts("training") + validation.cuts("validation")
         for sentence in self.cuts if distributed.rank() == 0 else []:
-            logger.warning(sentence)
+            note(sentence)
         model.reset_search()
         model.network = for_training(model.network, settings)
         learner = Learner(model, settings.train, self.hardware)
@@ -76,6 +79,7 @@ class Seq2SeqSystem(System):
         network = self.model.network
         (folder / CONFIG).unlink(missing_ok=True)
         with atomic_files(folder) as temporary:
+            self.model.tokenizer.backend_tokenizer.no_truncation()  # or our last call's limit is saved with it
             self.model.tokenizer.save_pretrained(temporary)
             for path in [path for path in temporary.iterdir() if path.name not in TOKENIZER]:
                 path.unlink()
@@ -85,7 +89,9 @@ class Seq2SeqSystem(System):
             save_tensors(weights, temporary / WEIGHTS, {"format": "pt"})
         write_card(folder, self, origin, self._limits())
         # Where a folder has no generation_config.json, transformers takes those settings from config.json.
-        theirs = network.generation_config.to_diff_dict() | json.loads(network.config.to_json_string())
+        theirs = self.model.generation(self.settings.decode).to_diff_dict() | json.loads(
+            network.config.to_json_string()
+        )
         theirs |= {"architectures": [type(network).__name__], "dtype": "float32"}
         if network.get_output_embeddings().weight is not network.get_input_embeddings().weight:
             theirs["tie_word_embeddings"] = False
@@ -115,7 +121,7 @@ class Seq2SeqSystem(System):
         found = self.model.predict(self._pairs(articles), indices, self.settings.decode, self.hardware)
         self._unfinished += sum("prediction_cut" in record for record in found)
         if self._unfinished and len(articles) - 1 in indices:
-            logger.warning("%d of %d summaries were cut off at decode.max_tokens.", self._unfinished, len(articles))
+            logger.warning(f"{self._unfinished:,} of {len(articles):,} summaries were cut off at decode.max_tokens.")
             self._unfinished = 0
         return found
 
@@ -127,6 +133,7 @@ class Seq2SeqSystem(System):
     def _pairs(self, articles: Sequence[Record]) -> PiecePairs:
         if self._last is None or self._last.records is not articles:
             self._last = self.model.pairs(articles)
-            for sentence in self._last.cuts(""):
-                logger.warning(sentence)
+            if cut := len(self._last.cut_documents):
+                room = self.model.room[0]
+                logger.warning(f"{cut:,} of {len(articles):,} documents were cut to their first {room} pieces.")
         return self._last

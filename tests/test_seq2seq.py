@@ -1,0 +1,364 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from tokenizers import Tokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from copysum import Summarizer
+from copysum.errors import UserError
+from copysum.settings import parse
+from copysum.storage.files import read_json, write_json
+from copysum.systems.contamination import trained_on
+from copysum.systems.kinds import Method, ModelEntry
+from copysum.systems.seq2seq import system as system_module
+from copysum.systems.seq2seq.system import Seq2SeqSystem
+from copysum.systems.system import Task
+from copysum.text.words import tokenize
+from copysum.training import loop
+from copysum.training.learner import Learner
+from stages.train_system import FILES
+from tests.tiny_models import tiny_bert, tiny_gpt2
+from tests.tiny_seq2seq import FAMILIES, bart
+from tests.toys import toy_records
+from tests.workspaces import call, edit, repro
+
+TEXTS = ["Ann: I'm  late!\nBob: OK", "Go.", "It rained, so we stayed in all day."]
+TRAINING, VALIDATION = toy_records(10), toy_records(3, seed=1)
+SEARCH = {"num_beams": 2, "no_repeat_ngram_size": 3, "early_stopping": True, "max_new_tokens": 12}
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return cache(lambda family: FAMILIES[family](tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="module")
+def without_dropout(tmp_path_factory):
+    return bart(tmp_path_factory.mktemp("plain"), dropout=0.0)
+
+
+def entry(model, train=None, **keys):
+    train = {"learning_rate": 0.003, "rouge_sample": 0} | (train or {})
+    return {"kind": "seq2seq", "model": str(model), "clip": {"target": 12}, "train": train} | keys
+
+
+def fit(model, work=None, precision="fp32", seed=1, **keys):
+    task = Task("en", precision, TRAINING, VALIDATION, seed, work)
+    return Seq2SeqSystem.train(parse(ModelEntry, entry(model, **keys), "test"), task)
+
+
+def saved(system, folder):
+    system.save(folder, {"corpus": "toy", "train_pairs": len(TRAINING), "seed": 1})
+    write_json(folder / "decoding.json", {"precision": "fp32"})
+    return folder
+
+
+def weights(source):
+    network = AutoModelForSeq2SeqLM.from_pretrained(source) if isinstance(source, Path) else source.model.network
+    return {name: weight.cpu() for name, weight in network.state_dict().items()}
+
+
+def changed(one, other):
+    assert one.keys() == other.keys()
+    return {name for name in one if not torch.equal(one[name], other[name])}
+
+
+def stock(folder, texts, **search):
+    """What transformers alone writes, for one text at a time."""
+    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    written = [model.generate(**tokenizer(text, return_tensors="pt"), **search)[0] for text in texts]
+    return [tokenizer.decode(ids, skip_special_tokens=True).strip() for ids in written]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_fine_tuned_folder_writes_the_same_here_and_in_transformers(tiny, tmp_path, family):
+    system = fit(tiny(family), prefix="sum: ", train={"rouge_sample": 2})
+    assert system.curve[1]["validation_loss"] < system.curve[0]["validation_loss"] and "rouge1" in system.curve[0]
+    ours, prefixed = Summarizer(system).summarize(TEXTS), [f"sum: {text}" for text in TEXTS]
+    folder = saved(system, tmp_path)
+    assert all(ours) and ours == Summarizer.load(folder).summarize(TEXTS)
+    assert ours == stock(folder, prefixed) == stock(folder, prefixed, **SEARCH)
+    assert not changed(weights(system), weights(folder))
+    assert {path.name for path in folder.iterdir()} == {"config.json", "decoding.json", *FILES}
+    assert Tokenizer.from_file(str(folder / "tokenizer.json")).truncation is None
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_the_search_keys_are_those_of_generate(tiny, tmp_path, family):
+    folder = saved(fit(tiny(family), fine_tune="none"), tmp_path)
+    assert not changed(weights(folder), weights(tiny(family)))
+    ours = Summarizer.load(folder, beam=4, min_tokens=6, max_tokens=15, length_penalty=2, block_ngrams=2)
+    theirs = {"num_beams": 4, "min_new_tokens": 6, "max_new_tokens": 15, "length_penalty": 2.0}
+    expected = stock(tiny(family), TEXTS, no_repeat_ngram_size=2, **theirs)
+    assert ours.summarize([*TEXTS, " "]) == [*expected, ""]
+    assert expected != stock(tiny(family), TEXTS, **theirs)
+
+
+def test_transformers_can_save_the_folder_again(tiny, tmp_path):
+    AutoModelForSeq2SeqLM.from_pretrained(saved(fit(tiny("bart")), tmp_path / "ours")).save_pretrained(tmp_path)
+    assert read_json(tmp_path / "generation_config.json")["num_beams"] == 2
+
+
+def test_the_loss_is_that_of_transformers_on_the_raw_text(tiny):
+    pairs = list(zip(TEXTS, ["Ann's late.", "A", "Rain."], strict=True))
+    articles = [
+        {"document": tokenize(text, "en"), "summary": tokenize(short, "en"), "raw_document": text, "raw_summary": short}
+        for text, short in pairs
+    ]
+    system = fit(tiny("t5"), clip={"target": 20})
+    encoded = [system.model.tokenizer(text, text_target=short, return_tensors="pt") for text, short in pairs]
+    sizes, network = [pair["labels"].numel() for pair in encoded], system.model.network
+    total = sum(network(**pair.to(network.device)).loss.item() * n for pair, n in zip(encoded, sizes, strict=True))
+    assert system.loss(articles, range(3)) == pytest.approx([total, sum(sizes)], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "keys"), [("bart", {}), ("t5", {}), ("bart", {"fine_tune": "lora"}), ("t5", {"pretrained": False})]
+)
+def test_an_interrupted_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch, capsys, family, keys):
+    unbroken = fit(tiny(family), **keys)
+
+    def schedule(self, step, steps, own=Learner.schedule):
+        if step == 4:
+            raise KeyboardInterrupt
+        own(self, step, steps)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+        patch.setattr(Learner, "schedule", schedule)
+        fit(tiny(family), tmp_path, **keys)
+    resumed = fit(tiny(family), tmp_path, **keys)
+    assert "Resuming in epoch 2, after 1 batches" in capsys.readouterr().err
+    assert resumed.curve == unbroken.curve and not changed(weights(resumed), weights(unbroken))
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_lora_leaves_the_base_weights_alone_and_saves_their_sum(tiny, tmp_path, monkeypatch, family):
+    base, file, seen = weights(tiny(family)), (tiny(family) / "model.safetensors").read_bytes(), {}
+
+    def train(learner, *arguments):
+        progress = loop.train(learner, *arguments)
+        for name, weight in learner.model.network.get_base_model().state_dict().items():
+            seen[name.replace(".base_layer", "")] = weight.cpu().clone()
+        return progress
+
+    monkeypatch.setattr(system_module, "train", train)
+    merged = weights(saved(fit(tiny(family), fine_tune="lora", lora={"rank": 2, "alpha": 6}), tmp_path))
+    assert not changed(base, {name: weight for name, weight in seen.items() if "lora_" not in name})
+    assert (tiny(family) / "model.safetensors").read_bytes() == file
+    layers = {name.partition(".lora_")[0] for name in seen if "lora_" in name}
+    assert layers and changed(base, merged) == {f"{layer}.weight" for layer in layers}
+    for layer in layers:
+        update = 3 * seen[f"{layer}.lora_B.default.weight"] @ seen[f"{layer}.lora_A.default.weight"]
+        torch.testing.assert_close(merged[f"{layer}.weight"], base[f"{layer}.weight"] + update)
+
+
+@pytest.mark.parametrize(
+    ("keys", "learns"), [({}, False), ({"freeze_words": False}, True), ({"pretrained": False}, True)]
+)
+def test_the_word_table_learns_when_asked_or_random(tiny, keys, learns):
+    network = fit(tiny("mt5"), **keys).model.network
+    assert network.lm_head.weight is not network.shared.weight
+    assert network.lm_head.weight.requires_grad == network.shared.weight.requires_grad == learns
+
+
+def test_the_control_reads_no_weights_and_follows_its_seed(tiny, tmp_path):
+    folder = shutil.copytree(tiny("bart"), tmp_path / "bare")
+    (folder / "model.safetensors").unlink()
+    one, again, other = (weights(fit(folder, pretrained=False, seed=seed)) for seed in (1, 1, 2))
+    assert not changed(one, again) and "model.shared.weight" in changed(one, other)
+    assert sum(map(torch.numel, one.values())) == sum(map(torch.numel, weights(tiny("bart")).values()))
+
+
+@pytest.mark.parametrize("fine_tune", ["whole", "lora"])
+def test_accumulation_and_checkpointing_change_no_loss(without_dropout, fine_tune):
+    plain = fit(without_dropout, fine_tune=fine_tune)
+    lean = fit(without_dropout, fine_tune=fine_tune, gradient_checkpointing=True, train={"accumulate": 2})
+    assert lean.model.network.is_gradient_checkpointing
+    assert lean.curve == [pytest.approx(row, rel=1e-4) for row in plain.curve]
+
+
+def test_bf16_stays_close_to_fp32(without_dropout):
+    systems = [fit(without_dropout, precision=name, train={"epochs": 1}) for name in ("fp32", "bf16")]
+    exact, rounded = (system.curve[0]["validation_loss"] for system in systems)
+    assert exact != rounded == pytest.approx(exact, rel=0.02)
+    assert Summarizer(systems[1]).summarize(TEXTS[0])
+
+
+def test_what_is_cut_is_counted_and_told(tiny, tmp_path, capsys, caplog):
+    # Each character is a piece, and BART adds two. With one filler word a document has 10 characters, with two 12.
+    system = fit(tiny("bart"), clip={"source": 14, "target": 8}, decode={"min_tokens": 4, "max_tokens": 4})
+    long = sum(len(record["document"].split()) > 5 for record in TRAINING)
+    told = [f"{long} of 10 training documents were cut to their first 14 pieces", "10 of 10 training summaries"]
+    printed, card = capsys.readouterr().err, (saved(system, tmp_path) / "README.md").read_text()
+    assert 0 < long < 10 and all(sentence in printed and sentence in card for sentence in told)
+    assert read_json(tmp_path / "config.json")["origin"]["documents_cut"] == long
+    found = system.summarize([{"document": "x" * size, "summary": ""} for size in (12, 13)], range(2))
+    assert ["document_cut" in record for record in found] == [False, True]
+    assert caplog.messages[-2:] == [
+        "1 of 2 documents were cut to their first 14 pieces.",
+        "2 of 2 summaries were cut off at decode.max_tokens.",
+    ]
+
+
+def test_a_special_piece_in_a_document_is_text(tiny):
+    model = fit(tiny("bart"), fine_tune="none").model
+    ids = model.pairs([{"document": "x", "raw_document": "a </s> b", "summary": ""}]).batch([0]).documents[0].tolist()
+    assert model.tokenizer.decode(ids, skip_special_tokens=True) == "a </s> b"
+
+
+@pytest.mark.parametrize("make", [tiny_bert, tiny_gpt2])
+def test_a_model_of_another_kind_is_refused(tmp_path, make):
+    with pytest.raises(UserError, match=r"is a (bert|gpt2) model, and seq2seq needs an encoder-decoder"):
+        fit(make(tmp_path))
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(UserError, match="nowhere does not exist"):
+        parse(ModelEntry, entry(tmp_path / "nowhere"), "test").pinned()
+
+
+def test_a_model_that_cannot_fit_is_refused_before_it_is_read(tiny, tmp_path):
+    write_json(tmp_path / "config.json", read_json(tiny("bart") / "config.json") | {"d_model": 2**20})
+    with pytest.raises(UserError, match=r"needs at least [\d,.]+ GB .* is free: .*`fine_tune: lora`"):
+        fit(tmp_path)
+
+
+def test_a_damaged_folder_gets_one_line_and_runs_no_code(tiny, tmp_path):
+    whole = saved(fit(tiny("bart"), fine_tune="none"), tmp_path / "whole")
+    for name in ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"):
+        file = shutil.copytree(whole, tmp_path / name) / name
+        for damage in (lambda path: path.write_bytes(path.read_bytes()[:40]), Path.unlink):
+            damage(file)
+            with pytest.raises(UserError, match=r"\A[^\n]+\Z"):
+                Summarizer.load(file.parent)
+    (whole / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    classes = {"AutoConfig": "own.A", "AutoModelForSeq2SeqLM": "own.B", "AutoTokenizer": ["own.C", "own.C"]}
+    for name in ("config.json", "tokenizer_config.json"):
+        write_json(whole / name, read_json(whole / name) | {"auto_map": classes})
+    Summarizer.load(whole).summarize(TEXTS[1])
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "keys", "message"),
+    [
+        (Method, {"fine_tune": "whole"}, "move the entry to `models`"),
+        (Method, {"train": {"epochs": 3}}, "move the entry to `models`"),
+        (Method, {"pretrained": False}, "needs training"),
+        (ModelEntry, {"lora": {"rank": 4}}, "need `fine_tune: lora`"),
+    ],
+)
+def test_keys_without_an_effect_are_refused(catalogue, keys, message):
+    with pytest.raises(UserError, match=message):
+        parse(catalogue, {"kind": "seq2seq", "model": "a/b"} | keys, "test")
+
+
+def test_the_shipped_control_is_the_twin_of_bart_base():
+    models = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes())["models"]
+    tuned, control = (parse(ModelEntry, models[key], key).describe("x") for key in ("bart_base", "bart_base_random"))
+    assert tuned["factors"] | tuned["control"] == control["factors"] != tuned["factors"]
+    assert (tuned["rung"], control["rung"]) == ("fine-tuned encoder and decoder", "no pretraining")
+
+
+def test_a_released_baseline_is_not_trained_and_is_unranked_on_its_own_corpus():
+    method = parse(Method, {"kind": "seq2seq", "model": "facebook/bart-large-cnn", "beam": 3}, "test")
+    assert (method.beam, method.decode.beam, method.learns, method.text) == (3, 3, False, "detokenized")
+    assert method.describe("cnndm")["unranked"] == "facebook/bart-large-cnn was trained on CNN/DailyMail"
+    assert not method.describe("headlines")["unranked"]
+
+
+@pytest.mark.parametrize(
+    ("model", "corpora"),
+    [
+        ("facebook/bart-base", []),
+        ("google-t5/t5-small", ["cnndm"]),
+        ("google/t5-v1_1-small", []),
+        ("google/t5-small-lm-adapt", []),
+        ("google/long-t5-tglobal-base", []),
+        ("google/mt5-small", []),
+        ("google/flan-t5-base", ["cnndm", "my_SAMSum", "xsum"]),
+        ("bigscience/T0_3B", ["cnndm", "my_SAMSum", "xsum"]),
+        ("/cnn/models/pegasus-xsum/", ["xsum"]),
+    ],
+)
+def test_which_corpora_a_model_has_seen(model, corpora):
+    assert [corpus for corpus in ("cnndm", "my_SAMSum", "xsum", "local") if trained_on(model, corpus)] == corpora
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("fine_tune", ["whole", "lora"])
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_it_learns_on_a_gpu_and_its_folder_opens_on_a_cpu(tiny, tmp_path, family, fine_tune, precision):
+    keys = {"fine_tune": fine_tune, "gradient_checkpointing": True, "train": {"epochs": 4, "rouge_sample": 2}}
+    system = fit(tiny(family), tmp_path, precision, **keys)
+    assert system.model.network.device.type == "cuda"
+    assert system.curve[-1]["validation_loss"] < system.curve[0]["validation_loss"]
+    folder = saved(system, tmp_path / "model")
+    assert Summarizer.load(folder).summarize(TEXTS) == stock(folder, TEXTS)
+
+
+def in_another_process(tmp_path, worker, start="import worker"):
+    (tmp_path / "worker.py").write_text(f"from tests.test_seq2seq import *\n{worker}\n")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run([sys.executable, "-c", start], env=environment, timeout=600).returncode
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the two runs must be on one kind of device")
+def test_a_killed_process_resumes_to_the_same_weights(tiny, tmp_path, capsys):
+    worker = f"""
+loop.CHECKPOINT_SECONDS, own = -1, Learner.schedule
+Learner.schedule = lambda self, step, steps: own(self, step, steps) if step < 5 else signal.raise_signal(signal.SIGKILL)
+fit({str(tiny("bart"))!r}, Path({str(tmp_path)!r}))"""
+    assert in_another_process(tmp_path, worker) == -signal.SIGKILL
+    assert not changed(weights(fit(tiny("bart"), tmp_path)), weights(fit(tiny("bart"))))
+    assert "Resuming in epoch 2, after 2 batches" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_two_processes_match_one(without_dropout, tmp_path):
+    # Adam would blow the rounding errors of gradients that are truly zero up to whole steps.
+    train = {"optimizer": "adagrad", "learning_rate": 0.05, "batch_size": 3, "accumulate": 2, "rouge_sample": 1}
+    worker = f"""
+from copysum.training import distributed
+with distributed.team():
+    for fine_tune in ("whole", "lora"):
+        system = fit({str(without_dropout)!r}, fine_tune=fine_tune, train={train}, gradient_checkpointing=True)
+        saved(system, Path({str(tmp_path)!r}, f"{{fine_tune}}-{{distributed.rank()}}"))"""
+    start = "from copysum.training.distributed import *; launch(DistributedSettings(processes=2), 'worker', [])"
+    assert in_another_process(tmp_path, worker, start) == 0
+    for fine_tune in ("whole", "lora"):
+        alone = weights(fit(without_dropout, fine_tune=fine_tune, train=train))
+        for rank in range(2):
+            torch.testing.assert_close(weights(tmp_path / f"{fine_tune}-{rank}"), alone, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.slow
+def test_the_pipeline_trains_pairs_and_reports_it(workspace, tiny):
+    params, keys = yaml.safe_load((workspace / "params.yaml").read_bytes()), {"decode": {"max_tokens": 8}}
+    variants = {"tuned": {}, "random": {"pretrained": False}, "as_is": {"fine_tune": "none"}}
+    params["models"] = {name: entry(tiny("bart"), **keys | own) for name, own in variants.items()}
+    (workspace / "params.yaml").write_text(json.dumps(params | {"systems": list(variants)}))
+    repro(workspace)
+    assert "control" in (workspace / "plots" / "results.md").read_text()
+    assert all((workspace / "metrics" / f"mini-{name}-1.json").is_file() for name in variants)
+    edit(workspace, "models.tuned.decode.max_tokens=6")
+    assert {stage for stage in repro(workspace) if "_system" in stage} == {
+        "predict_system@mini-tuned-1",
+        "score_system@mini-tuned-1",
+    }
+    (workspace / "text.txt").write_text(TEXTS[0])
+    folder = workspace / "models" / "mini-tuned-1"
+    printed = call(workspace, sys.executable, "-m", "copysum", "summarize", folder, "text.txt")
+    assert stock(folder, TEXTS[:1], max_new_tokens=6)[0] in printed
