@@ -64,12 +64,36 @@ def test_missing_splits_are_drawn(tmp_path, files, sizes):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [({"all": pairs(range(2))}, "too small to split"), ({"dev": pairs([1]), "test": pairs([2])}, "none to train on")],
+    [
+        ({"all": pairs([1])}, "needs 3 different documents, and has 1"),
+        ({"all": pairs([1] * 50)}, "needs 3 different documents, and has 1"),
+        ({"all": pairs(range(9), summary=" ")}, "holds no pair of a document and a summary; no summary: 9"),
+        ({"train": pairs([0], summary=""), "dev": pairs([1]), "test": pairs([2])}, "none to train on; no summary: 1"),
+    ],
 )
 def test_an_unusable_corpus_leaves_nothing(tmp_path, files, message):
     with pytest.raises(UserError, match=message):
         build(tmp_path, files)
     assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_summaries_longer_than_their_documents_are_kept_with_a_warning(tmp_path, capsys):
+    assert len(build(tmp_path, {"all": pairs(range(10), "No. {}", "A much longer text.")})["train"]) == 8
+    assert "Are the columns swapped?" in capsys.readouterr().err
+
+
+def test_a_full_disk_leaves_the_earlier_corpus_whole(tmp_path):
+    resource = pytest.importorskip("resource")
+    build(tmp_path, {"all": pairs(range(10))})
+    write_jsonl(tmp_path / "mine/all.jsonl", pairs(range(500)))
+    before, limits = {p: p.read_bytes() for p in tmp_path.rglob("*.json*")}, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"File too large.*corpus"):
+            build(tmp_path, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
 def test_a_story_without_an_article_is_left_out_of_training_but_kept_in_test(tmp_path, capsys):

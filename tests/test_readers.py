@@ -108,6 +108,8 @@ TEXT_FILES = {
     "a.jsonl": as_jsonl(),
     "blank-lines.jsonl": "\n" + as_jsonl().replace("}\n", "}\n\n"),
     "list.json": json.dumps(RECORDS, ensure_ascii=False, indent=2),
+    "pasted.jsonl": f"```json\n// pairs\n# two\n{as_jsonl()}```\n",
+    "pasted.csv": f"```csv\n{as_csv()}```\n",
     "lines.json": as_jsonl(),
     "list.jsonl": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"version": 1, "data": RECORDS}),
@@ -269,6 +271,20 @@ def test_an_archive_writes_nothing_outside(tmp_path):
     archives = [save(tmp_path, "a.zip", as_zip(members)), save(tmp_path, "a.tgz", as_tgz(members))]
     assert [len(find_sources(archive, scratch)) for archive in archives] == [2, 2]
     assert {path for path in tmp_path.rglob("*") if path.is_file() and scratch not in path.parents} == set(archives)
+
+
+def test_what_unpacks_to_a_thousand_times_its_size_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("copysum.corpus.files.ALWAYS_UNPACKED", 1 << 20)
+    blank, text = "\n" * (3 << 20), "a" * 100_000
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", blank)
+    files = {"a.tgz": as_tgz({"a.csv": blank}), "a.jsonl.gz": gzip.compress(blank.encode())}
+    pyarrow.parquet.write_table(pyarrow.table({"text": [text] * 40, "summary": ["s"] * 40}), tmp_path / "a.parquet")
+    for name, content in files.items():
+        save(tmp_path, name, content)
+    for name in ("a.zip", "a.parquet", *files):
+        with pytest.raises(UserError, match=f"{name}: unpacks to over 200 times its size"):
+            read(tmp_path / name)
 
 
 def test_ids_become_unique(tmp_path):

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import chain
@@ -126,15 +127,16 @@ def _chunks(records: Iterable[Record], key: str) -> Iterator[list[Record]]:
 
 
 class _Once(logging.Filter):
-    """Lets each kind of warning through once, as every chunk would repeat it."""
+    """Every chunk would repeat a warning, with its own counts."""
 
     def __init__(self) -> None:
-        self.seen: set[object] = set()
+        self.seen: Counter[object] = Counter()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        is_new = record.msg not in self.seen
-        self.seen.add(record.msg)
-        return is_new
+        self.seen[record.msg] += 1
+        if (times := self.seen[record.msg]) == 2:
+            record.msg, record.args = "Likewise for later texts, which are not counted.", ()
+        return times <= 2
 
 
 def _csv_line(cells: list[str]) -> str:

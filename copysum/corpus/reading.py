@@ -10,11 +10,12 @@ from pathlib import Path
 
 from copysum.corpus.cleaning import clean, has_break_marks, marks_to_breaks, repair, strip_byline, unwrap
 from copysum.corpus.encodings import MAX_RECORD, too_large
+from copysum.corpus.files import Source, check_unpacked
 from copysum.corpus.naming import listed
 from copysum.corpus.pairs import Pair, UnclearColumns, tell_columns
 from copysum.corpus.records import read_json
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import Source, find_sources
+from copysum.corpus.sources import find_sources
 from copysum.corpus.splits import SPLITS, document_key
 from copysum.corpus.tables import read_arrow, read_csv, read_parquet, read_xlsx
 from copysum.errors import UserError
@@ -134,7 +135,14 @@ def read_corpus(
 
 
 def read_source(source: Source, settings: CorpusSettings) -> Iterator[Pair]:
-    source = replace(source, encoding=settings.encoding)
+    """The texts are counted, as a table may store one text and refer to it a million times."""
+    packed, size = sum(Path(file.path).stat().st_size for file in (source, source.target) if file), 0
+    for pair in _pairs(replace(source, encoding=settings.encoding), settings):
+        check_unpacked(source.name, packed, size := size + len(pair.document) + len(pair.summary))
+        yield pair
+
+
+def _pairs(source: Source, settings: CorpusSettings) -> Iterator[Pair]:
     if source.target:
         yield from read_aligned(source, replace(source.target, encoding=settings.encoding))
     elif source.format == "story":

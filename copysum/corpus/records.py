@@ -19,7 +19,7 @@ _SENTENCES = 50  # a longer list of summaries is a column, and so is one beside 
 
 # Streaming parsers refuse what Python and people write: NaN, and a tab or a line break typed into a text.
 _DECODER = json.JSONDecoder(strict=False)
-_GAP = re.compile(r"[\s,\ufeff]*")
+_GAP = re.compile(r"(?:[\s,\ufeff]+|```\w*|(?:#|//).*)*+")  # between records: also a Markdown fence, or a comment
 
 
 def json_values(source: Source) -> Iterator[tuple[str, Any]]:

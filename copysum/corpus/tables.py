@@ -175,14 +175,9 @@ def _wanted(names: list[str], columns: Columns, where: str) -> list[str]:
 
 
 def _batch_pairs(batches: Iterable[Any], columns: Columns, source: Source) -> Iterator[Pair]:
-    def rows() -> Iterator[Any]:
-        size = 0
-        for batch in batches:
-            _check_size(source, size := size + batch.nbytes)
-            for start in range(0, len(batch), _BATCH):
-                yield from batch.slice(start, _BATCH).to_pylist()
-
-    return record_pairs(((f"{source.name}, row {n}", row, None) for n, row in enumerate(rows(), 1)), columns, source)
+    parts = (batch.slice(start, _BATCH) for batch in batches for start in range(0, len(batch), _BATCH))
+    rows = enumerate((row for part in parts for row in part.to_pylist()), 1)
+    return record_pairs(((f"{source.name}, row {number}", row, None) for number, row in rows), columns, source)
 
 
 def _check_size(source: Source, unpacked: int) -> None:
@@ -216,7 +211,7 @@ def _items(
     found = find_columns(names, columns, header[0]).values()
     width = max(index for index, name in enumerate(names) if not _is_blank([name])) + 1
     for where, cells in rows:
-        if _is_blank(cells) or list(cells) == names:  # files that were joined repeat the header
+        if _is_blank(cells) or list(cells) in (names, ["```"]):  # joined files repeat the header; Markdown's fence
             continue
         if not ragged and (len(cells) < width or not _is_blank(cells[len(names) :])):
             remedy = "A cell that holds the separator or a line break needs quote marks around it"
