@@ -49,7 +49,7 @@ stages:
 
   evalset:
     cmd: python -m stages.evalset data/tokenized data/evalset
-    deps: [data/tokenized,
+    deps: [data/tokenized, data/links/evaluate.ids,
       stages/evalset.py, copysum/corpus]
     params: [evaluate, evaluate.size]
     outs: [data/evalset/info.json, data/evalset/articles.jsonl]

@@ -13,6 +13,7 @@ pick: sample                   # how subsets are drawn; `head` takes the first k
 evaluate:
   split: validation            # choose on validation, report on test
   size: all                    # or the size of a fixed sample
+  ids: null                    # a file of records with `id`, such as another system's predictions: score only those
   entailment: false            # true, or an NLI model's name or folder, also asks that model whether summaries are true
 local:                         # your own files, best as absolute paths
   corpus: stages/unset         # a file or folder, read when `corpus` is local or local_de

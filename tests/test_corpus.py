@@ -165,6 +165,23 @@ def test_the_evalset_is_a_fixed_sample(tmp_path):
     assert (info()["split"], info()["articles"]) == ("validation", 1)
 
 
+def test_the_evalset_takes_the_listed_ids(tmp_path, capsys):
+    build(tmp_path, {"train": pairs([0]), "dev": pairs([1]), "test": pairs(range(2, 22))})
+    listed = [record["id"] for record in read_jsonl(tmp_path / "tokenized/test.jsonl")][3:9]
+    write_jsonl(tmp_path / "theirs.jsonl", [{"id": name, "prediction": "a"} for name in ["other", *listed[::-1]]])
+
+    def ids(split, size):
+        settings = EvaluateSettings(split=split, size=size, ids=str(tmp_path / "theirs.jsonl"))
+        write_evalset(settings, tmp_path / "tokenized", tmp_path / "evalset")
+        return [record["id"] for record in read_jsonl(tmp_path / "evalset/articles.jsonl")]
+
+    assert ids("test", "all") == listed
+    assert "1 of the 7 ids" in capsys.readouterr().err
+    assert len(sample := ids("test", 2)) == len(set(sample) & set(listed)) == 2
+    with pytest.raises(UserError, match=r"no id of .* is in the validation split"):
+        ids("validation", "all")
+
+
 def test_raw_texts_and_references_reach_the_subsets_and_the_evalset(tmp_path):
     records = pairs(range(3), "AT&T's no. {}  shut.", ["It's shut.", "AT&T shut."])
     records[0]["summary"] = ["Only one."]

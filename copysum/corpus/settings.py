@@ -94,4 +94,5 @@ class DatasetSettings(Settings):
 class EvaluateSettings(Settings):
     split: Literal["validation", "test"] = "validation"
     size: Size
+    ids: str | None = None  # a file of records whose ids name the articles to score
     entailment: bool | str = False  # an NLI model, or true for the default one

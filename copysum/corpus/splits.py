@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from copysum.corpus.pairs import cell_text, plain
+from copysum.corpus.records import json_values
 from copysum.corpus.settings import DatasetSettings, EvaluateSettings, Pick, Size, SplitSettings
+from copysum.corpus.sources import Source
 from copysum.errors import UserError, note
 from copysum.settings import Split
-from copysum.storage.files import Record, atomic_files, fingerprint, read_json, read_jsonl, write_json
+from copysum.storage.files import Record, atomic_files, fingerprint, read_json, read_jsonl, write_json, write_jsonl
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 _IGNORED = (string.whitespace + string.punctuation).encode()
@@ -72,11 +75,32 @@ def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path) -> None:
     info = read_json(corpus / "info.json")
     with atomic_files(out) as folder:
         path = folder / "articles.jsonl"
-        _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
+        if settings.ids is None:
+            _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
+        else:
+            _copy_listed(settings.ids, corpus, settings.split, settings.size, path)
         texts = [fingerprint(r["document"], *r.get("references", [r["summary"]])) for r in read_jsonl(path)]
         about = {"corpus": info["corpus"], "language": info["language"], "split": settings.split}
         counts = {"articles": len(texts), "of": info[settings.split], "fingerprint": fingerprint(texts)}
         write_json(folder / "info.json", about | counts | {"also_in_train": _also_in_train(path, corpus, info)})
+
+
+def _copy_listed(listing: str, corpus: Path, split: Split, size: Size, target: Path) -> None:
+    """The articles of a split whose ids stand in the records of the file `listing`, or a sample of them."""
+    wanted = set()
+    for where, record in json_values(Source.at(Path(listing))):
+        fields = {plain(key): value for key, value in record.items()} if isinstance(record, dict) else {}
+        if not (name := cell_text(fields.get("id"), f"{where}: the id").strip()):
+            raise UserError(f"{where}: evaluate.ids needs a record with an `id`, not {record!r:.40}")
+        wanted.add(name)
+    path = corpus / f"{split}.jsonl"
+    found = [record["id"] for record in read_jsonl(path) if record["id"] in wanted]
+    if not found:
+        raise UserError(f"evaluate.ids: no id of {listing} is in the {split} split. Is `evaluate.split` the right one?")
+    if missing := wanted.difference(found):
+        note(f"evaluate.ids: {len(missing):,} of the {len(wanted):,} ids of {listing} are not in the {split} split")
+    chosen = {found[index] for index in choose(len(found), size, "sample")}
+    write_jsonl(target, (record for record in read_jsonl(path) if record["id"] in chosen))
 
 
 def _also_in_train(articles: Path, corpus: Path, info: Record) -> int:
