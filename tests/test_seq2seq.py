@@ -183,7 +183,7 @@ def test_the_control_reads_no_weights_and_follows_its_seed(tiny, tmp_path):
 def test_accumulation_and_checkpointing_change_no_loss(without_dropout, fine_tune):
     plain = fit(without_dropout, fine_tune=fine_tune)
     lean = fit(without_dropout, fine_tune=fine_tune, gradient_checkpointing=True, train={"accumulate": 2})
-    assert lean.model.network.is_gradient_checkpointing
+    assert any(getattr(layer, "gradient_checkpointing", False) for layer in lean.model.modules())
     assert lean.curve == [pytest.approx(row, rel=1e-4) for row in plain.curve]
 
 
