@@ -150,6 +150,8 @@ def test_lines_that_were_broken_at_a_fixed_width_are_joined():
     assert unwrap("SEC. 2.\n\n" + textwrap.fill(paragraph, 60)) == "SEC. 2.\n\n" + paragraph.strip()
     chat = "Ann: are you coming to the old bridge today\nBob: no, it is shut for repairs until Friday\nAnn: fine."
     assert unwrap(chat) == chat
+    lower = "ann: Are you coming to the old bridge\nbob : no, it is shut for the repairs\nann: fine, see you on Friday."
+    assert unwrap(lower) == lower
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,11 @@ def test_one_text_and_jsonl_work_as_released(run):
     assert json.loads(run({}, "--jsonl", stdin=json.dumps(record)).stdout) == record | {"prediction": "Text."}
 
 
+def test_the_output_is_utf_8_in_any_locale(run, tmp_path):
+    save(tmp_path, "a.txt", "Café.")
+    assert CliRunner(charset="ascii").invoke(app, ["summarize", ".", "a.txt"]).stdout_bytes == "Café.\n".encode()
+
+
 def test_a_cell_that_starts_like_a_formula_stays_text(run):
     texts = ["=SUM(A1)", "+1 for it", "-2 degrees", "@ann", "a=b", "-5", 'Say "hi",\nAnn']
     result = run({"a.jsonl": as_jsonl([{"id": text, "text": text} for text in texts])}, "a.jsonl", "--format", "csv")

@@ -63,7 +63,7 @@ def summarize(
     settings, paths, faults = parse(CorpusSettings, given, "summarize"), [file or Path("-"), *(more or ())], 0
     if not (jsonl or more or document or id_column or output) and is_one_text(paths[0]):
         text = read_text(Source.at(paths[0], encoding))
-        print(_load(model).summarize(text))
+        _write(_load(model).summarize(text) + "\n")
         return
 
     def on_fault(error: UserError) -> None:
@@ -83,14 +83,20 @@ def summarize(
             line = (_csv_line(["id", "prediction"]) if done == 1 else "") + _csv_line([str(name), summary])
         else:
             line = json_line((record if jsonl else {"id": name}) | {"prediction": summary})
-        sys.stdout.buffer.write(line.encode("utf-8", "backslashreplace"))  # UTF-8 whatever the terminal's encoding
-        sys.stdout.buffer.flush()
+        _write(line)
     if faults and done:
         note(f"Summaries written: {done:,}. Left out, as named above: {faults:,}")
     if faults:
         sys.exit(1)
     if not done:
         raise UserError(f"{Source.at(paths[0]).name} holds no text")
+
+
+def _write(text: str) -> None:
+    """In UTF-8, whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    print(text, end="", flush=True)
 
 
 def _load(model: Path) -> Any:

@@ -21,7 +21,7 @@ _ADDRESS = re.compile(r"://|\w\.[a-z]{2,6}(?:[/?]|:\d)|(?<!\S)/\w+[/?]")
 # Sentence tags, and what Multi-News has for a line break and between its articles. `List<T>` holds no tag.
 _BREAK_MARK = re.compile(r"</[stqSTQ]>|<[stnq]>|<(?<!\w<)[STNQ]>|NEWLINE_CHAR|\|{5}|story_separator_special_tag")
 _FINISHED = re.compile(r"""[.!?:;…]["'”’»)\]]*\s*$""")
-_OWN_LINE = re.compile(r"\s*([-*•–#>]|\d+[.)]\s|\(\w{1,3}\)\s|[A-Z][\w.'#-]*( \w+)?: )")  # an item, or a speaker
+_OWN_LINE = re.compile(r"\s*([-*•–#<>\[]|\d+[.)]\s|\(\w{1,3}\)\s|[\w.'#-]+( \w+)? ?:(?!//))")  # an item, or a speaker
 _WRAP_WIDTHS = range(30, 121)
 _BYLINE = re.compile(r" ([A-Z][a-z]+) (?:[A-Z]\.? )?(?:[ae]l-)?([A-Z][a-z]+(?:-[A-Z][a-z]+)?)$")
 _LEADS_TO_NAME = re.compile(
