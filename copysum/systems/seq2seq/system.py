@@ -89,9 +89,8 @@ class Seq2SeqSystem(System):
             save_tensors(weights, temporary / WEIGHTS, {"format": "pt"})
         write_card(folder, self, origin, self._limits())
         # Where a folder has no generation_config.json, transformers takes those settings from config.json.
-        theirs = self.model.generation(self.settings.decode).to_diff_dict() | json.loads(
-            network.config.to_json_string()
-        )
+        search = self.model.generation(self.settings.decode).to_diff_dict()
+        theirs = search | json.loads(network.config.to_json_string())
         theirs |= {"architectures": [type(network).__name__], "dtype": "float32"}
         if network.get_output_embeddings().weight is not network.get_input_embeddings().weight:
             theirs["tie_word_embeddings"] = False
