@@ -1,7 +1,9 @@
-PYTHON ?= python3
+WINDOWS := $(filter Windows_NT,$(OS))
+PYTHON ?= $(if $(WINDOWS),python,python3)
 VENV ?= .venv
-# The stages call `python`, so the environment goes first on the path.
-export PATH := $(abspath $(VENV))/bin:$(PATH)
+# The stages call `python`, so the environment goes first on the path. macOS's make only looks there through a shell.
+export PATH := $(abspath $(VENV))/$(if $(WINDOWS),Scripts,bin)$(if $(findstring ;,$(PATH)),;,:)$(PATH)
+SHELL := bash
 
 .PHONY: run test test-slow lint install bench-measures
 
@@ -29,8 +31,7 @@ bench-measures: install
 install: $(VENV)/installed
 
 $(VENV)/installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --requirement requirements.txt --editable .
-	touch $@
+	@$(PYTHON) scripts/install.py $(VENV)
+	@touch $@
 
 include reference/environments.mk
