@@ -96,9 +96,9 @@ def test_scitldr_scores_as_with_rouge_score(real_data, save):
         records = [{"prediction": r["source"][0], "references": r["target"]} for r in map(json.loads, file)]
     ours, stock = score_file(save(records), "en").scores.articles, RougeScorer(ROUGE, use_stemmer=True)
     theirs = [stock.score_multi(record["references"], record["prediction"]) for record in records]
-    # rouge-score takes a letter such as é for a space.
+    # rouge-score takes a letter outside ASCII for a space, and one record has a Greek one.
     plain = np.array([not any(c.isalnum() and not c.isascii() for c in lines([record])) for record in records])
-    assert (len(records), plain.mean() > 0.98) == (618, True)
+    assert (len(records), plain.sum()) == (618, 617)
     for name in ROUGE:
         for key, part in ((name, "fmeasure"), (f"{name}_precision", "precision"), (f"{name}_recall", "recall")):
             expected = np.array([100 * getattr(score[name], part) for score in theirs])
