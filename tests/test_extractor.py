@@ -100,6 +100,8 @@ def test_a_long_document_is_read_to_the_end_of_a_sentence_and_the_user_is_told(t
     assert first_sentences("a b\nc d e\nf", 3) == [["a", "b"], ["c", "d", "e"]]
     Summarizer(trained).summarize("Also lamp mill pond. " * 200)
     assert "1000 words to the first 800" in caplog.text
+    found = trained.summarize([{"document": "\n".join(["a b c d ."] * count)} for count in (160, 161)], [0, 1])
+    assert ["document_cut" in summary for summary in found] == [False, True]
 
 
 @pytest.mark.parametrize("keys", [None, {}, {"frozen": True}, {"pretrained": False}])

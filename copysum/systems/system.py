@@ -12,6 +12,8 @@ from copysum.storage.journal import resume_in_chunks
 
 FORMAT = 2
 CONFIG, DECODING = "config.json", "decoding.json"
+# The keys by which a system marks a prediction, and what the user is told of them.
+CUTS = {"document_cut": "documents were read only in part", "prediction_cut": "summaries were cut off at their limit"}
 
 Rung = Literal["no pretraining", "frozen", "fine-tuned encoder", "fine-tuned encoder and decoder"]
 
@@ -171,6 +173,9 @@ def write_run(system: System, run: Run, articles: Sequence[Record], journal: Pat
 
     chunks = resume_in_chunks(journal, len(articles), system.chunk, compute, run.variant)
     found = [summary for chunk in chunks for summary in chunk["found"]]
+    for mark, what in CUTS.items():
+        if count := sum(mark in summary for summary in found):
+            note(f"{run.variant}: {count:,} of {len(found):,} {what}.")
     write_jsonl(out / "predictions.jsonl", (record(*pair) for pair in zip(articles, found, strict=True)))
     if losses := [chunk["loss"] for chunk in chunks if chunk["loss"]]:
         total, count = map(sum, zip(*losses, strict=True))

@@ -17,7 +17,7 @@ from copysum.storage.files import Record, atomic_files
 from copysum.systems.card import write_card
 from copysum.systems.extractor.choosing import choose
 from copysum.systems.extractor.network import Guesses, Scorer
-from copysum.systems.extractor.reading import Articles, Batch, stem_of
+from copysum.systems.extractor.reading import Articles, Batch, first_sentences, stem_of
 from copysum.systems.extractor.settings import Extractor
 from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings
 from copysum.text.offsets import raw_sentences
@@ -142,6 +142,8 @@ class ExtractorSystem(System):
         chosen = self.model.extract(self.model.articles(records), range(len(records)), self.hardware)
         for record, numbers in zip(records, chosen, strict=True):
             found.append({"prediction": _lines(record["document"].split("\n"), numbers)})
+            if len(first_sentences(record["document"], self.settings.source)) <= record["document"].count("\n"):
+                found[-1]["document_cut"] = True
             if numbers and "raw_document" in record:
                 found[-1]["raw_prediction"] = _lines(
                     raw_sentences(record["document"], record["raw_document"]), numbers, " "
