@@ -23,7 +23,7 @@ from typing import NamedTuple, TextIO
 ROOT = Path(__file__).resolve().parents[1]
 # What the pinned torch has wheels for, and the megabytes of all the pinned packages there.
 PYTHONS = ((3, 11), (3, 14))
-DOWNLOAD_MB = {"Linux x86_64": 3040, "Linux aarch64": 3160, "Darwin arm64": 350, "Windows AMD64": 370}
+DOWNLOAD_MB = {"Linux x86_64": 3060, "Linux aarch64": 3180, "Darwin arm64": 370, "Windows AMD64": 380}
 OLDEST_SYSTEM = {"Linux": ("glibc", (2, 28)), "Darwin": ("macOS", (14,))}
 SECONDS_BETWEEN_LINES = 60
 
