@@ -58,9 +58,10 @@ def caveats(section: Section) -> Iterator[str]:
             "Go by entailment and the samples."
         )
     reasons = {row.prefix + row.name: row.about.unranked.rstrip(".") for row in section.variants}
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        names = listed([name for name in reasons if reasons[name] == reason])
-        yield f"Unranked, so neither tested nor called the best: {names} ({reason})."
+    groups = {reason: [name for name in reasons if reasons[name] == reason] for reason in reasons.values() if reason}
+    if groups:
+        told = "; ".join(f"{listed(names)} ({reason})" for reason, names in groups.items())
+        yield f"Unranked, so neither tested nor called the best: {told}."
 
 
 def _stutters(row: Variant, section: Section) -> bool:

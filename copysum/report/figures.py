@@ -244,7 +244,7 @@ def _length(sections: list[Section], look: Looks) -> Figure:
             point, style = (variant.score("length"), variant.score(measure)), look.get(variant.series, OTHER)
             ax.plot(*point, color=style.color, marker=style.marker, markersize=7)
             if variant.kind != "trained":
-                ax.annotate(variant.title, point, (4, -9), textcoords="offset points", color=GREY, size=8)
+                ax.annotate(variant.title, point, (3, 5), textcoords="offset points", color=GREY, size=8)
         ax.margins(0.14)
         ax.set(xlabel="words per summary", ylabel=MEASURES[measure].title)
     _title(figure, f"Length against ROUGE{_part(len(every))}", sections)
