@@ -134,7 +134,8 @@ def lead_baseline(rows: Sequence[Variant], measure: str) -> Variant | None:
 
 def differences(row: Variant, other: Variant) -> list[str]:
     """The factors in which two systems differ. The training set is one."""
-    return list(changed(*({"dataset": one.about.dataset, **one.about.factors} for one in (row, other))))
+    ours, theirs = ({"dataset": one.about.dataset, **one.about.factors} for one in (row, other))
+    return list(changed(ours, theirs))
 
 
 def _section(experiments: list[Experiment], measure: str, earlier: Earlier, labelled: bool) -> Section:

@@ -165,7 +165,7 @@ def _rungs(section: Section) -> dict[str, dict[int, Variant]]:
 
 
 def _by_size(
-    ax: Axes, lines: Mapping[str, list[tuple[float, ...]]], sizes: list[int], look: Looks
+    ax: Axes, lines: Mapping[str, Sequence[tuple[float, ...]]], sizes: list[int], look: Looks
 ) -> dict[str, tuple[float, float]]:
     """Draw lines of (training pairs, value, low, high), and tell where each ends."""
     reach, ends = max(np.log(sizes[-1] / sizes[0]), 1), {}

@@ -61,6 +61,7 @@ def _test_record(pair: Comparison, measure: str) -> Record:
 def article_scores(folder: str | Path) -> pandas.DataFrame:
     """One row for each run and article, from a study's results/NAME or a workspace's data/runs."""
     folder, frames = Path(folder), []
+    kept: dict[str, Path | zipfile.Path]
     kept = {path.parent.name: zipfile.Path(path, "runs/") for path in sorted(folder.glob("**/scores.zip"))}
     for experiment, runs in (kept or {"": folder}).items():
         for run in sorted((run for run in runs.iterdir() if (run / "scores.json").exists()), key=str):
