@@ -181,7 +181,8 @@ stages:
   plot:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,
-      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/system.py, copysum/text]
+      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/system.py,
+      copysum/systems/contamination.py, copysum/text]
     params: [recipe, matrix, systems, baselines, references, report,
       pick, datasets, embeddings, methods, 'recipes.${recipe}', local.corpus]   # are they the published ones?
     outs:

@@ -108,6 +108,22 @@ def test_an_unranked_run_is_marked_wherever_it_appears(root, section):
     assert set(article_scores(root / "runs").query("unranked != ''").run) == {"mini-leaky", "oracle"}
 
 
+@pytest.mark.parametrize(
+    ("path", "factors", "method", "unranked"),
+    [
+        ("/data/SAMSum.csv", {"model": "a/bart-samsum"}, {}, "a/bart-samsum was trained on SAMSum"),
+        ("/data/samsum", {"file": "bart-samsum"}, {}, "bart-samsum was trained on SAMSum"),
+        ("/data/samsum", {"file": "bart-samsum"}, {"unranked": ""}, ""),
+        ("/data/samsum", {"model": "a/bart-samsum", "pretrained": "False"}, {}, ""),
+        ("/data/chats.csv", {"model": "a/bart-samsum"}, {}, ""),
+    ],
+)
+def test_a_users_copy_of_a_corpus_is_known_by_its_name(section, path, factors, method, unranked):
+    params = {"local": {"corpus": path}, "methods": {"mine": method}}
+    run = replace(section.variants[0].runs[0], name="mine", system=baseline("mine", factors=factors), params=params)
+    assert run.about.unranked == unranked
+
+
 def test_the_ladder_has_a_line_for_each_rung_through_its_best_ranked_systems(section):
     (ax,) = drawn(figures._ladder, section).axes
     lines = {line.get_label(): line for line in ax.lines}

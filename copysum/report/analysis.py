@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
@@ -15,8 +14,7 @@ from copysum.evaluation.rouge import ROUGE
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, intervals, paired
 from copysum.report.experiments import Experiment, Variant, variants
 from copysum.report.published import REFERENCES, Published, published
-from copysum.report.settings import Earlier, changed, changed_settings
-from copysum.settings import UNSET
+from copysum.report.settings import Earlier, changed, changed_settings, local_name
 
 # Its control, the best opening, its namesake in another experiment, or a system that differs in one other factor.
 Against = Literal["plain", "lead", "experiment", "factor"]
@@ -61,10 +59,7 @@ class Section:
 
     @property
     def corpus(self) -> str:
-        """The name of the user's file or folder, if the corpus is read from one."""
-        params = next((row.params for row in self.variants), None) or {}
-        path = params.get("local", {}).get("corpus", UNSET)
-        return self.evalset.corpus if path == UNSET else PurePath(path).name or self.evalset.corpus
+        return local_name(next((row.params for row in self.variants), None)) or self.evalset.corpus
 
     @property
     def title(self) -> str:

@@ -19,8 +19,9 @@ from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.scores import Scores
 from copysum.report.marks import find_names
 from copysum.report.published import Published, published
-from copysum.report.settings import MAX_SAMPLES
+from copysum.report.settings import MAX_SAMPLES, local_name
 from copysum.storage.files import Record, read_json, read_jsonl
+from copysum.systems.contamination import trained_on
 from copysum.systems.system import Run
 
 _READ_FOR_NAMES = 2_000  # articles
@@ -52,7 +53,13 @@ class ScoredRun:
 
     @cached_property
     def about(self) -> Run:
-        return Run.of(self.system, self.name)
+        run, params = Run.of(self.system, self.name), self.params or {}
+        chosen = params.get("methods", {}).get(self.name, {}).get("unranked") is not None
+        if run.unranked or chosen or run.factors.get("pretrained") == "False":
+            return run
+        # The stages know a user's copy of a public corpus only as `local`.
+        model = run.factors.get("model") or run.factors.get("file", "")
+        return run.model_copy(update={"unranked": trained_on(model, local_name(params))})
 
     @classmethod
     def load(cls, folder: Path, evalset: Evalset, samples: set[str], params: Record | None = None) -> "ScoredRun":

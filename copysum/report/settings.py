@@ -1,11 +1,12 @@
 """What the report shows, and how it tells settings apart."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any, Literal
 
 from pydantic import Field
 
-from copysum.settings import Settings
+from copysum.settings import UNSET, Settings
 
 MAX_SAMPLES = 50
 # The keys of params.yaml that choose runs, or how they are shown, and change none.
@@ -18,6 +19,12 @@ class ReportSettings(Settings):
     samples: int = Field(5, ge=0, le=MAX_SAMPLES)
     measure: Literal["rouge1", "rouge2", "rougeLsum"] = "rouge1"  # what the paired tests and the figures go by
     against: Earlier = "first"  # the experiment of a study that each later one is tested against
+
+
+def local_name(params: dict[str, Any] | None) -> str:
+    """The name of the user's file or folder, if the corpus is read from one."""
+    path = (params or {}).get("local", {}).get("corpus", UNSET)
+    return "" if path == UNSET else PurePath(path).name
 
 
 def changed(one: Any, other: Any, key: str = "") -> Iterator[str]:
