@@ -8,11 +8,7 @@ SHELL := bash
 .PHONY: run test test-slow lint install bench-measures
 
 run: install
-	dvc repro
-	@echo
-	@cat plots/results.md
-	@echo
-	@echo "The figures are in plots/. Open plots/report.html for the whole report."
+	@copysum run
 
 test: install
 	python -m pytest -n 2 --dist worksteal -m "not slow"

@@ -31,3 +31,7 @@ class Progress(tqdm):
             line = self.format_meter(**self.format_dict | {"bar_format": form + "{postfix}", "ncols": None})
             print(f"{self._mark}{self.desc}{self.desc and ': '}{line}", file=sys.stderr, flush=True)
         return False
+
+    def clear(self, nolock: bool = False) -> None:
+        if self._on_terminal:
+            super().clear(nolock)

@@ -37,7 +37,8 @@ def param(key: str) -> Any:
     value = _params()
     for part in key.format_map(_params()).split("."):
         if part not in value:
-            raise UserError(f"params.yaml: missing key {key.format_map(_params())}")
+            hint = "if the file is from an earlier copysum, `copysum upgrade` adds it"
+            raise UserError(f"params.yaml: missing key {key.format_map(_params())}; {hint}")
         value = value[part]
     return value
 

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -19,7 +20,8 @@ def copysum(*arguments, **options):
 
 
 @pytest.mark.parametrize(
-    "command", ["init", "study", "summarize", "score", "compare", "convert", "import-allennlp", "clean"]
+    "command",
+    ["init", "run", "upgrade", "study", "summarize", "score", "compare", "convert", "import-allennlp", "clean"],
 )
 def test_help_has_an_example(command):
     result = CliRunner().invoke(app, [command, "--help"])
@@ -48,11 +50,19 @@ def test_init_needs_no_git_user_and_leaves_a_used_folder_alone(tmp_path):
     assert "table-6-8" in call(tmp_path / "my study", "copysum", "study")
 
 
+def test_init_on_a_full_disk_says_so_and_leaves_nothing(tmp_path):
+    output = call(tmp_path, "sh", "-c", "ulimit -f 8 && PYTHONDONTWRITEBYTECODE=1 copysum init new", fails=True)
+    assert re.fullmatch(r"error: new/\S+: File too large\n", output)
+    assert list((tmp_path / "new").iterdir()) == []
+
+
 def test_clean_deletes_frozen_vectors_and_keeps_checkpoints(tmp_path):
     for name in ("dvc.yaml", "params.yaml", f"data/features/{'a' * 20}.f16", f"data/resume/{'b' * 20}/checkpoint"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
+    (tmp_path / ".dvc/tmp/exps/standalone/tmpcopy").mkdir(parents=True)
     call(tmp_path, "copysum", "clean")
+    assert list(tmp_path.glob(".dvc/**/tmp?*")) == []
     assert [path.parent.name for path in tmp_path.glob("data/*/*")] == ["resume"]
 
 

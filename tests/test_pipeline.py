@@ -30,7 +30,7 @@ def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert len(list((workspace / "data/features").glob("*.f16"))) == 2  # the validation texts are embedded once
 
     call(workspace, "git", "checkout", "params.yaml")
-    assert repro(workspace) <= {"plot"}
+    assert repro(workspace) <= {"check", "plot"}
     assert read_json(workspace / f"metrics/{RUN}.json") == first_metrics
     assert "bert" not in (workspace / "plots/results.md").read_text()
 
@@ -116,7 +116,7 @@ def test_pushed_models_are_pulled_into_another_clone_without_training(workspace,
     call(workspace, "dvc", "push")
     call(tmp_path, "git", "clone", workspace, "clone")
     call(tmp_path / "clone", "dvc", "pull")
-    assert repro(tmp_path / "clone") == set()
+    assert repro(tmp_path / "clone") == {"check"}  # which links the local files
     assert Summarizer.load(tmp_path / "clone/models" / RUN).summarize("a b Zork c.")
 
 

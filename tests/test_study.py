@@ -1,4 +1,6 @@
 import csv
+import json
+import re
 import shutil
 import socket
 from itertools import pairwise
@@ -22,6 +24,18 @@ from copysum.storage.files import read_json
 from tests.workspaces import RUN, call, edit
 
 ROOT = Path(__file__).parents[1]
+LAST_WORD = """
+from copysum.errors import UserError
+from copysum.systems.baselines.kinds import Rule
+
+class Last(Rule):
+    fails: bool = False
+
+    def write(self, document):
+        if self.fails:
+            raise UserError("no luck")
+        return "last"
+"""
 
 
 @pytest.fixture
@@ -111,6 +125,7 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
     )
     call(workspace, "dvc", "exp", "save", "--name", "trial-long")  # as if from an earlier run of the study
     call(workspace, "git", "checkout", "dvc.lock")  # which saving has changed
+    call(workspace, "git", "branch", "trial-short")
     (workspace / "data/mine").write_text("a 1 2\n")
     before = call(workspace, "git", "diff", "HEAD")
     output = call(workspace, "copysum", "study", "trial", "-S", "baselines=[first20]", "-S", "local.vectors=data/mine")
@@ -124,8 +139,8 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
     assert (results / "long/metrics/first20.json").exists()
     assert all(label in (results / "results.md").read_text() for label in ("short", "long"))
 
-    command = f"dvc get . models/{RUN} --rev trial-short"
-    assert command in output
+    assert f"dvc get . models/{RUN} --rev trial-long" in output
+    command = re.search(r"dvc get \. \S+ --rev [0-9a-f]{12}", output)[0]  # the branch hides the name
     call(workspace, *command.split(), "--out", tmp_path / "model")
     assert Summarizer.load(tmp_path / "model").settings.max_length == 1
 
@@ -162,9 +177,51 @@ def test_a_study_run_in_parts_has_the_report_of_the_whole(workspace):
     assert list(find_kept(workspace, "trial", unused_changed)) == ["one", "two"]
     with pytest.raises(UserError, match=r"other settings of `methods`.*--only one"):
         find_kept(workspace, "trial", plan_study(workspace, "trial", ["methods.lead1.sentences=2"]))
+    with pytest.raises(UserError, match=r"other settings of `precision`.*--only one"):
+        find_kept(workspace, "trial", plan_study(workspace, "trial", ["precision=bf16"]))
     (results / "two/scores.zip").write_bytes(b"cut off")
     with pytest.raises(UserError, match=r"not a zip file.*--only two"):
         find_kept(workspace, "trial", plans)
+
+
+def test_a_kept_experiment_joins_after_the_corpus_has_moved_but_not_after_it_has_changed(workspace, tmp_path):
+    study = {"set": {"matrix.dataset": []}, "experiments": {"one": {}, "two": {"baselines": ["first20"]}}}
+    (workspace / "studies/trial.yaml").write_text(yaml.dump(study))
+    corpus = shutil.copytree(workspace / "data/links/local.corpus", tmp_path / "here")
+
+    def run(label):
+        plans = plan_study(workspace, "trial", [f"local.corpus={corpus}"])
+        run_experiment(workspace, *choose(plans, [label]))
+        return keep_results(workspace, "trial", plans, choose(plans, [label]))
+
+    run("one")
+    corpus = corpus.rename(tmp_path / "there")
+    with (run("two") / "results.csv").open() as file:
+        assert [row["system"] for row in csv.DictReader(file)] == ["lead1", "first20", "references"]
+
+    plans = plan_study(workspace, "trial", [f"local.corpus={corpus}"])
+    with ZipFile(workspace / "results/trial/one/scores.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    fingerprint = json.loads(files["evalset/info.json"])["fingerprint"][:8].encode()
+    with ZipFile(workspace / "results/trial/one/scores.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content.replace(fingerprint, b"00000000"))
+    with pytest.raises(UserError, match=r"one was scored on other articles than two.*--only one"):
+        keep_results(workspace, "trial", plans, plans[1:])
+
+
+def test_the_workspaces_own_code_plans_and_runs_a_study(workspace):
+    (workspace / "copysum/systems/baselines/last.py").write_text(LAST_WORD)  # a file that git does not know yet
+    with (workspace / "copysum/systems/kinds.py").open("a") as file:
+        file.write("from copysum.systems.baselines.last import Last\n")
+        file.write("KINDS['last'] = KINDS['lead']._replace(settings=Last)\n")
+    parts = {"mine": {"baselines": ["last"]}, "broken": {"baselines": ["broken"]}}
+    methods = {"last": {"kind": "last"}, "broken": {"kind": "last", "fails": True}}
+    study = {"set": {"matrix.dataset": [], "methods": methods}, "experiments": parts}
+    (workspace / "studies/trial.yaml").write_text(yaml.dump(study))  # sorted, so the broken one runs first
+    output = call(workspace / "stages", "copysum", "study", "trial", "--jobs", "1", fails=True)
+    assert "error: baseline@broken failed: no luck" in output
+    assert read_json(workspace / "results/trial/mine/metrics/last.json")["length"] == 1
 
 
 def test_an_unknown_experiment_is_named():
@@ -213,4 +270,4 @@ def test_a_study_with_an_unreachable_input_trains_nothing(workspace):
         ]
         output = call(workspace, "copysum", "study", "paper", *(f"-S{item}" for item in overrides), fails=True)
     assert url in output
-    assert "Running stage" not in output
+    assert not (workspace / "data/logs/paper.log").exists()

@@ -1,36 +1,40 @@
 """No command deletes a file that the user has put among our outputs."""
 
+from copysum.project.results import keep_results
+from copysum.project.study import plan_study
 from copysum.storage.files import read_json, read_jsonl, write_jsonl
 from tests.toys import toy_records
 from tests.workspaces import RUN, call, edit, repro
 
-FOLDERS = [
-    "corpus",
-    "pairs",
-    "tokenized",
-    "subsets",
-    "subsets/mini",
-    "evalset",
-    "vectors",
-    "embedded",
-    "runs",
-    f"runs/{RUN}",
-]
-FOLDERS = [f"data/{name}" for name in [*FOLDERS, "features", "resume", "downloads"]]
-FOLDERS += ["data", f"models/{RUN}", "metrics", "plots", "results/trial", "results/trial/metrics"]
+NOT_MADE_YET = ["data/corpus", "data/features", "data/resume", "data/downloads", "results/trial/one/metrics"]
 
 
 def test_a_file_in_each_output_folder_outlives_every_command(workspace):
-    mine = [workspace / folder / name for folder in FOLDERS for name in ("mine.csv", "notes/mine.txt")]
+    made = [path for top in ("data", "models", "metrics", "plots") for path in (workspace / top).rglob("*")]
+    folders = {path.parent for path in made} | {workspace / name for name in NOT_MADE_YET}
+    folders |= {workspace / "results/trial", workspace / "results/trial/one"}
+    assert {workspace / name for name in ("data/pairs", "data/links", "data/logs", f"models/{RUN}")} <= folders
+    mine = [folder / name for folder in folders for name in ("mine.csv", "notes/mine.txt")]
     for path in mine:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("mine")
-    edit(workspace, "+corpora.local.limit=10", "+studies.trial={about:One,set:['matrix.dataset=[]']}")
-    assert {"download", "tokenize", "subset@mini", "evalset", f"train@{RUN}"} <= repro(workspace)
-    call(workspace, "dvc", "exp", "run", "evalset", "-S", "corpora.local.limit=9")
+
+    def lost():
+        return [path for path in mine if not path.exists()]
+
+    study = "{about:One,set:['matrix.dataset=[]'],experiments:{one:[]}}"
+    edit(workspace, "+corpora.local.limit=10", f"+studies.trial={study}")
+    assert {"download", "tokenize", "subset@mini", "evalset", f"train@{RUN}", "plot"} <= repro(workspace)
+    assert lost() == []
+    # Back to the first settings, so that DVC replaces every output, and from its cache.
+    assert f"'train@{RUN}' is cached" in call(workspace, "dvc", "exp", "run", "-S", "~corpora.local.limit")
+    assert lost() == []
     call(workspace, "copysum", "study", "trial")
+    plans = plan_study(workspace, "trial")
+    keep_results(workspace, "trial", plans, plans)  # as a second run of the study does
+    assert lost() == []
     call(workspace, "copysum", "clean", "--unfinished")
-    assert [path for path in mine if not path.exists()] == []
+    assert lost() == []
 
 
 def test_a_corpus_in_data_corpus_is_read_and_left_as_it_is(workspace):

@@ -1,18 +1,23 @@
 """The `copysum` command: exit code 0 for success, 1 for bad input, 2 for bad usage."""
 
+import logging
+import os
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from copysum import __version__
 from copysum.cli.convert import convert, import_allennlp
-from copysum.cli.project import clean, init, study
+from copysum.cli.project import clean, init, run, study, upgrade
 from copysum.cli.score import compare, score
 from copysum.cli.summarize import summarize
-from copysum.errors import exit_on_user_error
+from copysum.errors import INTERRUPTED, exit_on_user_error, note, quiet_libraries
+from copysum.project import workspace
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (init, study, summarize, score, compare, convert, import_allennlp, clean):
+for command in (init, run, study, summarize, score, compare, convert, import_allennlp, clean, upgrade):
     app.command()(command)
 
 
@@ -39,4 +44,29 @@ def _options(
 
 def main() -> None:
     with exit_on_user_error():
-        app(prog_name="copysum")
+        if sys.argv[1:2] == ["study"] and "--help" not in sys.argv:
+            _hand_over(workspace.find(Path()))
+        quiet_libraries(_own_warnings())
+        try:
+            app(prog_name="copysum")
+        except SystemExit as end:
+            if end.code == 130 and sys.argv[1] in ("run", "study"):  # typer's code for Ctrl-C
+                note(INTERRUPTED)
+            raise
+
+
+def _own_warnings() -> logging.Handler:
+    handler = logging.StreamHandler()
+    handler.addFilter(logging.Filter("copysum"))
+    return handler
+
+
+def _hand_over(root: Path) -> None:
+    """A study is planned and reported by the code that runs its stages: the workspace's own copy of the library."""
+    version = workspace.version_of(root)
+    if version is None or (root / "copysum").samefile(workspace.PACKAGE):
+        return
+    if version != __version__:
+        note(f"This workspace runs its own copysum {version}. `copysum upgrade` replaces that with {__version__}.")
+    program = "import sys; sys.path.insert(0, sys.argv.pop(1)); from copysum.cli.main import main; main()"
+    os.execv(sys.executable, [sys.executable, "-P", "-c", program, str(root), *sys.argv[1:]])

@@ -14,7 +14,7 @@ from copysum.errors import note
 from copysum.settings import UNSET
 from copysum.storage.files import write_json
 
-PATH_KEYS = ("model", "path", "ids")
+PATH_KEYS = ("model", "path", "ids", "entailment")
 
 
 def path_keys(values: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
@@ -39,7 +39,7 @@ def expand_home(values: dict[str, Any]) -> dict[str, Any]:
 
 def write_links(values: dict[str, Any], index: Path) -> None:
     """Make a link beside `index` for each key or entry in use that may name a file."""
-    chosen = {"local": values["local"], "evaluate": ["ids"], "embeddings": values["matrix"]["embedding"]}
+    chosen = {"local": values["local"], "evaluate": ["ids", "entailment"], "embeddings": values["matrix"]["embedding"]}
     chosen |= {"models": values["systems"], "methods": values["baselines"]}
     names = [f"{part}.{name}" for part, entries in chosen.items() for name in entries]
     named = {".".join(dotted.split(".")[:2]): section[key] for dotted, section, key in path_keys(values)}

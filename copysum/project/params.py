@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, Pick
 from copysum.embeddings.settings import EmbeddingSettings
@@ -23,6 +32,9 @@ from copysum.training.settings import DistributedSettings, TrainSettings
 # Each catalogue, and the key that chooses from it.
 CATALOGUES = {"corpora": "corpus", "recipes": "recipe", "models": "systems", "methods": "baselines"}
 CATALOGUES |= {"datasets": "matrix.dataset", "embeddings": "matrix.embedding"}
+# These only say which runs there are, and change none of them.
+FREE_IN_A_MERGE = ("matrix", "systems", "baselines", "references")
+PAST = "the params of a past run"
 
 
 def _no_repeats(values: list[Any]) -> list[Any]:
@@ -82,7 +94,7 @@ class Recipe(Settings):
 
 
 class Study(Settings):
-    about: str
+    about: str = ""
     extends: str | None = None  # a study whose `set` comes before this one's
     set: Overrides = []
     experiments: dict[Name, Overrides] = {}
@@ -111,10 +123,12 @@ class Params(Settings):
     recipes: dict[Name, Recipe]
     studies: dict[StudyName, Study] = {}
 
+    def chosen_names(self, catalogue: str) -> list[str]:
+        return [value] if isinstance(value := attrgetter(CATALOGUES[catalogue])(self), str) else value
+
     def chosen(self, catalogue: str) -> list[Any]:
         """The entries of a catalogue that are in use."""
-        key, known = CATALOGUES[catalogue], getattr(self, catalogue)
-        names = [value] if isinstance(value := attrgetter(key)(self), str) else value
+        key, known, names = CATALOGUES[catalogue], getattr(self, catalogue), self.chosen_names(catalogue)
         if unknown := [name for name in names if name not in known]:
             raise ValueError(f"{key}: {unknown[0]!r} is not among the {catalogue} ({', '.join(known)})")
         return [known[name] for name in names]
@@ -129,10 +143,10 @@ class Params(Settings):
         return self
 
     @model_validator(mode="after")
-    def _local_files_exist(self) -> Self:
+    def _local_files_exist(self, info: ValidationInfo) -> Self:
         given = self.local.given()
         for key, path in given.items():
-            if not path.exists():
+            if not path.exists() and info.context != PAST:
                 hint = "" if path.is_absolute() else " (queued and temporary experiments need an absolute path)"
                 raise ValueError(f"local.{key}: {path} does not exist{hint}")
         if not self.corpora[self.corpus].downloads() and "corpus" not in given:
@@ -156,6 +170,14 @@ def read_yaml(text: bytes, name: str = "params.yaml") -> Any:
 
 def parse_params(values: Any) -> Params:
     return parse(Params, values, "params.yaml")
+
+
+def parse_past_params(values: Any) -> Params:
+    """The files that they name need not be there any more."""
+    try:
+        return Params.model_validate(values, context=PAST)
+    except ValidationError:
+        return parse_params(values)  # for its message
 
 
 def idle_changes(before: bytes, values: dict[str, Any]) -> Iterator[str]:

@@ -4,11 +4,14 @@ import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from copysum.errors import UserError
-from copysum.project.params import CATALOGUES, Params, parse_params, read_yaml
+from copysum.project import exps
+from copysum.project.local import path_keys
+from copysum.project.params import CATALOGUES, Params, parse_past_params, read_yaml
 from copysum.project.study import Plan
 from copysum.report.experiments import Experiment
 from copysum.storage.files import atomic_files, write_text
@@ -21,7 +24,7 @@ NUMBERS = ("evalset/info.json", "runs/*/system.json", "runs/*/scores.json", "run
 def find_kept(root: Path, name: str, plans: Sequence[Plan]) -> dict[str, Experiment]:
     """By label, those of the experiments that results/NAME holds from earlier runs with the same settings."""
     folders = ((plan, root / "results" / name / plan.label) for plan in plans)
-    return {plan.label: _read_kept(plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
+    return {plan.label: _read_kept(root, plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
 
 
 def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequence[Plan]) -> Path:
@@ -32,6 +35,7 @@ def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequenc
     found = find_kept(root, name, [plan for plan in plans if plan not in finished])
     with atomic_files(results) as out:
         found |= {plan.label: _keep(root, plan, out / plan.label) for plan in finished}
+        _check_articles(results, plans, finished, found)
         experiments = [found[plan.label] for plan in plans if plan.label in found]
         if plans[0].params.studies[name].merge:
             experiments = [Experiment.merged(name, experiments)]
@@ -44,10 +48,10 @@ def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequenc
 def _keep(root: Path, plan: Plan, out: Path) -> Experiment:
     from dvc.api import DVCFileSystem
 
-    files = DVCFileSystem(str(root), rev=plan.name)
+    files = DVCFileSystem(str(root), rev=exps.commit_of(root, plan.name))
     # Paths inside the workspace become relative again, so that the params hold in another clone.
     write_text(out / "params.yaml", files.read_text("/params.yaml", "utf-8").replace(f"{root.resolve()}{os.sep}", ""))
-    with tempfile.TemporaryDirectory(dir=root / ".dvc" / "tmp") as scratch, ZipFile(out / SCORES, "w") as archive:
+    with exps.scratch_folder(root) as scratch, ZipFile(out / SCORES, "w") as archive:
         fetched = Path(scratch)
         files.get("/data/evalset", str(fetched / "evalset"), recursive=True)
         for run in plan.runs:
@@ -67,10 +71,11 @@ def _drop_old_metrics(folder: Path) -> None:
                 (folder / "metrics" / f"{path.parent.name}.json").unlink(missing_ok=True)
 
 
-def _read_kept(plan: Plan, folder: Path) -> Experiment:
+def _read_kept(root: Path, plan: Plan, folder: Path) -> Experiment:
     remedy = f"run it again with `--only {plan.label}`, or delete the folder"
     try:
-        then, now = _in_use(parse_params(read_yaml((folder / "params.yaml").read_bytes()))), _in_use(plan.params)
+        past = parse_past_params(read_yaml((folder / "params.yaml").read_bytes()))
+        then, now = _in_use(root, past), _in_use(root, plan.params)
         if changed := [key for key in now if then[key] != now[key]]:
             raise UserError(f"it was run with other settings of `{changed[0]}`")
         with tempfile.TemporaryDirectory() as scratch, ZipFile(folder / SCORES) as archive:
@@ -80,7 +85,26 @@ def _read_kept(plan: Plan, folder: Path) -> Experiment:
         raise UserError(f"{folder} cannot join the report ({error}): {remedy}") from None
 
 
-def _in_use(params: Params) -> dict[str, object]:
-    """The settings that decide an experiment's runs, without the rest of the catalogue or a machine's paths."""
-    keys = {"corpus", "recipe", "matrix", "systems", "baselines", "references", "pick", "evaluate"}
-    return params.model_dump(include=keys) | {catalogue: params.chosen(catalogue) for catalogue in CATALOGUES}
+def _in_use(root: Path, params: Params) -> dict[str, object]:
+    """The settings that decide an experiment's runs, without the rest of the catalogue or the paths under `local`."""
+    values = params.model_dump(exclude={"local", "features_gb", "report", "studies"})
+    for _, section, key in path_keys(values):
+        section[key] = os.path.normpath(section[key]).removeprefix(f"{root.resolve()}{os.sep}")
+    for catalogue in CATALOGUES:
+        values[catalogue] = [values[catalogue][name] for name in params.chosen_names(catalogue)]
+    return values | {"distributed": params.distributed.processes * params.distributed.machines}
+
+
+def _check_articles(
+    results: Path, plans: Sequence[Plan], finished: Sequence[Plan], found: dict[str, Experiment]
+) -> None:
+    """A corpus may have moved since an experiment was kept, but it must not have changed."""
+
+    def source(plan: Plan) -> list[object]:
+        return [plan.params.local.corpus, plan.params.corpus, plan.params.chosen("corpora"), plan.params.evaluate]
+
+    kept = [plan for plan in plans if plan.label in found and plan not in finished]
+    for old, new in product(kept, finished):
+        if source(old) == source(new) and found[old.label].evalset != found[new.label].evalset:
+            problem = f"{results / old.label} was scored on other articles than {new.label}, so the corpus has changed"
+            raise UserError(f"{problem}: add `--only {old.label}` to run it again, or delete the folder")

@@ -1,6 +1,7 @@
 """Studies: named sets of overrides, run as DVC experiments."""
 
-import shlex
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -9,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from copysum.errors import UserError, note
+from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.hub.finding import check_hub_model
-from copysum.project import workspace
-from copysum.project.params import Params, Study, as_typed, idle_changes, parse_params, read_yaml
+from copysum.project import exps
+from copysum.project.following import Screen, follow, stage_names
+from copysum.project.local import expand_home, path_keys
+from copysum.project.params import FREE_IN_A_MERGE, Params, Study, as_typed, idle_changes, parse_params, read_yaml
 from copysum.report.experiments import Experiment, run_names
-from copysum.settings import UNSET, parse
+from copysum.settings import parse
 from copysum.storage.downloads import Download, check_reachable
 
 
@@ -32,7 +36,8 @@ class Plan:
 
     def load(self, data: Path, texts: bool) -> Experiment:
         label = self.label or self.name
-        return Experiment.load(label, self.params.recipe, self.runs, data / "runs", data / "evalset", texts)
+        params = self.params.model_dump(mode="json", exclude_unset=True)
+        return Experiment.load(label, self.params.recipe, self.runs, data / "runs", data / "evalset", texts, params)
 
     def arguments(self, name: str) -> list[str]:
         settings = [word for override in self.overrides for word in ("-S", override)]
@@ -58,7 +63,7 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     studies = list_studies(root)
     if name not in studies:
         raise UserError(f"there is no study {name!r}; there are: {', '.join(studies)}")
-    study, plans = studies[name], []
+    study, plans, extra = studies[name], [], list(map(_quoted, extra))
     for label, own in (study.experiments or {"": []}).items():
         overrides = [*study.set, *own, *extra]
         values = _apply(root, overrides)
@@ -96,28 +101,33 @@ def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
             if contextual and contextual.elmo and "elmo" not in local:
                 downloads += [contextual.elmo.weights, contextual.elmo.options]
             entries.append(contextual)
+        if nli := params.evaluate.entailment:
+            model, _, revision = (DEFAULT_NLI if nli is True else nli).partition("@")
+            check_hub_model(model, revision or None)
+    for path in (entry.path for entry in entries if getattr(entry, "path", None) and not Path(entry.path).exists()):
+        raise UserError(f"{path} does not exist")
     for download in dict.fromkeys(downloads):
         check_reachable(download, root / "data" / "downloads")
     for model in {(entry.model, getattr(entry, "revision", None)) for entry in entries if getattr(entry, "model", "")}:
         check_hub_model(*model)
 
 
-def run_experiment(root: Path, plan: Plan) -> None:
-    """An earlier experiment of the same name is replaced, but only once this one has succeeded."""
-    taken = workspace.dvc(root, "exp", "list", "--all-commits", "--name-only").split()
-    name = f"{plan.name}-again" if plan.name in taken else plan.name
-    if name in taken:
-        workspace.dvc(root, "exp", "remove", name)
-    note(shlex.join(["dvc", *plan.arguments(name)]))
-    workspace.dvc(root, *plan.arguments(name), show=True)
+def run_experiment(root: Path, plan: Plan, screen: Screen | None = None) -> None:
+    """An earlier experiment of the same name is replaced, but only once this one has succeeded.
+
+    After a failure, the stages that do not need the failed one still run, and DVC keeps their outputs.
+    """
+    name = f"{plan.name}-again" if exps.refs(root, plan.name) else plan.name
+    exps.forget(root, name)
+    stages = stage_names(root, plan.params.model_dump())
+    follow(root, [*plan.arguments(name), "--keep-going"], stages, plan.name, screen or Screen())
     if name != plan.name:
-        workspace.dvc(root, "exp", "remove", plan.name)
-        workspace.dvc(root, "exp", "rename", name, plan.name)
+        exps.rename(root, name, plan.name)
 
 
 def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
     """Merged runs are compared as if only their names told them apart."""
-    first, free = plans[0], ("matrix", "systems", "baselines", "references")
+    first, free = plans[0], FREE_IN_A_MERGE
     for plan in plans[1:]:
         if keys := [key for key, value in plan.params if key not in free and value != getattr(first.params, key)]:
             problem = f"study {name} has `merge`, but {first.label} and {plan.label} differ in `{keys[0]}`"
@@ -142,11 +152,21 @@ def _apply(root: Path, overrides: list[str]) -> dict:
         return read_yaml(copy.read_bytes())
 
 
+def _quoted(override: str) -> str:
+    """DVC's grammar wants quotes around a value with `~`, an umlaut or brackets in it, as a path may have."""
+    key, _, value = override.partition("=")
+    is_plain = re.fullmatch(r"[\w/:.+*@%$?|, -]*|[\[{'\"].*", value, re.ASCII | re.DOTALL)
+    return override if is_plain else f"{key}={as_typed(value)}"
+
+
 def _absolute_paths(root: Path, values: dict, typed: Sequence[str]) -> list[str]:
-    """Overrides for relative local paths, which a temporary experiment would look for in its own folder."""
+    """Overrides for relative paths, which a temporary experiment would look for in its own folder, and for `~`."""
+    written = {name: section[key] for name, section, key in path_keys(values)}
     overrides = []
-    for key, value in values.get("local", {}).items():
-        if isinstance(value, str) and value != UNSET and not Path(value).is_absolute():
-            base = Path.cwd() if any(override.startswith(f"local.{key}=") for override in typed) else root
-            overrides.append(f"local.{key}={as_typed((base / Path(value).expanduser()).resolve())}")
+    for name, section, key in path_keys(expand_home(values)):
+        was_typed = any(override.lstrip("+").startswith(f"{name}=") for override in typed)
+        path = (Path.cwd() if was_typed else root) / section[key]
+        is_local = path.exists() or name.startswith("local.") or written[name].startswith("~")  # or else of the hub
+        if is_local and not Path(written[name]).is_absolute():
+            overrides.append(f"{name}={as_typed(os.path.abspath(path))}")  # noqa: PTH100, as a link keeps its name
     return overrides

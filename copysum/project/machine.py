@@ -1,0 +1,53 @@
+"""How the runs of a study share this machine's cores, memory and GPUs."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import psutil
+
+from copysum.project.params import Params
+
+MOST_ON_CPU = 4  # jobs by default; beyond that, more threads for each serve as well and need no more memory
+GB_PER_JOB, GB_WITH_TUNING = 4, 10
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    free_gb: float
+    gpus: list[str]  # as CUDA_VISIBLE_DEVICES names them
+
+    @classmethod
+    def here(cls) -> "Machine":
+        """OMP_NUM_THREADS and CUDA_VISIBLE_DEVICES limit what a study takes in all."""
+        cores = psutil.cpu_count(logical=False) or 1
+        if hasattr(os, "sched_getaffinity"):
+            cores = min(cores, len(os.sched_getaffinity(0)))
+        threads = os.environ.get("OMP_NUM_THREADS", "")
+        # In a process of its own, or this one would hold torch's memory for the whole study.
+        asked = subprocess.check_output([sys.executable, "-c", "import torch; print(torch.cuda.device_count())"])
+        count, visible = int(asked.split()[-1]), os.environ.get("CUDA_VISIBLE_DEVICES")
+        gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
+        return cls(int(threads) if threads.isdigit() else cores, psutil.virtual_memory().available / 1e9, gpus)
+
+    def jobs_that_fit(self, params: Params) -> int:
+        """By a guess at a run's memory."""
+        tuned = any(entry.contextual and entry.contextual.tune for entry in params.chosen("embeddings"))
+        pretrained = any(getattr(entry, "model", None) for entry in params.chosen("models"))
+        each = (GB_WITH_TUNING if tuned or pretrained else GB_PER_JOB) * params.distributed.processes
+        return max(1, int(self.free_gb // each))
+
+    def default_jobs(self, params: Params) -> int:
+        workers = len(self.gpus) or min(self.cores, MOST_ON_CPU)
+        return max(1, min(workers // params.distributed.processes, self.jobs_that_fit(params)))
+
+    def share(self, job: int, jobs: int, processes: int) -> dict[str, str]:
+        """The environment of one job, whose runs train on `processes` processes."""
+        threads = str(max(1, self.cores // (jobs * processes)))
+        variables = {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
+        if self.gpus:
+            own = (self.gpus[(job * processes + n) % len(self.gpus)] for n in range(processes))
+            variables["CUDA_VISIBLE_DEVICES"] = ",".join(dict.fromkeys(own))
+        return variables
