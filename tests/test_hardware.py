@@ -133,9 +133,13 @@ def test_auto_is_bf16_only_where_it_is_native_and_the_model_is_large(monkeypatch
     assert Hardware.choose(precision, torch.nn.Linear(width, width, device="meta")).bf16 == bf16
 
 
-def test_a_gpu_that_only_emulates_bf16_computes_in_fp32(gpus):
+def test_emulated_bf16_is_taken_only_on_request_and_with_one_warning(gpus, capsys):
     gpus((7, 5))
+    hardware._warn_of_emulation.cache_clear()
     assert not Hardware.choose().bf16
+    assert not capsys.readouterr().err
+    assert Hardware.choose("bf16").bf16 and Hardware.choose("bf16").bf16
+    assert capsys.readouterr().err.count("only emulates bf16") == 1
 
 
 def test_the_decoders_cell_is_left_out_of_cudas_mixed_precision():

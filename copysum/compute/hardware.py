@@ -34,6 +34,8 @@ class Hardware:
         _keep_freed_memory()
         small = model is not None and sum(weight.numel() for weight in model.parameters()) < FEWEST_WEIGHTS_FOR_BF16
         bf16 = _has_bf16(device) and not small if precision == "auto" else precision == "bf16"
+        if bf16 and not _has_bf16(device):
+            _warn_of_emulation()
         if device.type == "cuda":
             # Left alone, cuDNN's LSTMs and convolutions round their fp32 operands to TF32's 10 bits.
             torch.backends.cudnn.allow_tf32 = precision != "fp32"
@@ -102,6 +104,11 @@ def _has_bf16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+@cache
+def _warn_of_emulation() -> None:
+    note("warning: this machine only emulates bf16, which can be many times slower: consider precision=auto")
 
 
 def _keep_freed_memory() -> None:
