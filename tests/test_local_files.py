@@ -17,6 +17,7 @@ from tests.workspaces import ENVIRONMENT, call, edit, repro
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_replaced_weights_rerun_the_stages_that_pin_them(workspace, tmp_path):
     model = tiny_bert(tmp_path / "bert")
     entries = [f"embeddings.minilm_tuned.contextual.model='{model}'", f"models.extractor_minilm.model='{model}'"]
@@ -34,6 +35,7 @@ def test_replaced_weights_rerun_the_stages_that_pin_them(workspace, tmp_path):
     assert all(path.read_text() != old for path, old in zip(outputs, before, strict=True))
 
 
+@pytest.mark.slow
 def test_an_edited_file_of_summaries_is_scored_again_in_the_workspace_and_in_a_study(workspace):
     articles = list(read_jsonl(workspace / "data/evalset/articles.jsonl"))
 

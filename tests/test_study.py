@@ -184,6 +184,7 @@ def test_a_study_run_in_parts_has_the_report_of_the_whole(workspace):
         find_kept(workspace, "trial", plans)
 
 
+@pytest.mark.slow
 def test_a_kept_experiment_joins_after_the_corpus_has_moved_but_not_after_it_has_changed(workspace, tmp_path):
     study = {"set": {"matrix.dataset": []}, "experiments": {"one": {}, "two": {"baselines": ["first20"]}}}
     (workspace / "studies/trial.yaml").write_text(yaml.dump(study))
