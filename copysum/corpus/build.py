@@ -58,7 +58,7 @@ def build_corpus(
         waiting.seek(0)
         for split, saved in zip(splits, waiting, strict=True):
             files[split].write(saved)
-        sizes = {split: splits.count(split) for split in SPLITS}
+        sizes: dict[str, int] = {split: splits.count(split) for split in SPLITS}
         info = {"corpus": name, "language": settings.language, **sizes, "tokenized": settings.tokenized}
         counts = {"left_out": dict(tally.left_out), "repeats": tally.repeats(), "also_in_train": tally.overlaps()}
         write_json(folder / "info.json", info | counts)

@@ -108,7 +108,7 @@ def _also_in_train(articles: Path, corpus: Path, info: Record) -> int:
         return 0
 
     def keys(path: Path) -> Iterator[int]:
-        return (document_key(record.get("raw_document", record["document"])) for record in read_jsonl(path))
+        return (document_key(record.get("raw_document") or record["document"]) for record in read_jsonl(path))
 
     train = set(keys(corpus / "train.jsonl")) - {document_key("")}
     return sum(key in train for key in keys(articles))

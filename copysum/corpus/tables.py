@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from copysum.corpus.encodings import MAX_RECORD, too_large
 from copysum.corpus.files import Source, check_unpacked
@@ -57,7 +57,8 @@ def _csv_rows(source: Source, above: int, delimiter: str, quoted: bool) -> Itera
         held.append(again.popleft() if again else next(lines, ""))
         return held[-1]
 
-    quoting, number = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, above + 1
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    number = above + 1
     while True:
         try:
             for cells in csv.reader(
