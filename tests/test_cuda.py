@@ -9,9 +9,11 @@ from copysum.systems.copynet.encoders import BiLSTM
 from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import END
+from tests import test_extractor
 from tests.test_copynet import RAGGED
 from tests.test_search import prefer, search
 from tests.test_training import fit
+from tests.tiny_models import tiny_bert
 from tests.toys import ATTENTIONS, ENCODERS, sharpen, toy_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -84,3 +86,11 @@ def test_running_out_of_gpu_memory_names_the_remedy(monkeypatch):
     monkeypatch.setattr(model, "forward", lambda batch: torch.empty(2**40, device="cuda"))
     with pytest.raises(UserError, match=r"the GPU ran out of memory: lower train\.batch_size"):
         fit(model, hardware=Hardware.choose())
+
+
+@pytest.mark.parametrize("keys", [None, {}, {"frozen": True}])
+def test_an_extractor_learns_on_the_gpu(tmp_path, keys):
+    keys = {} if keys is None else keys | {"model": str(tiny_bert(tmp_path / "bert", positions=48))}
+    system = test_extractor.fit(pairs=80, precision="auto", train={"epochs": 4, "rouge_sample": 4}, **keys)
+    assert system.hardware.device.type == "cuda"
+    assert system.curve[-1]["rouge1"] > 80

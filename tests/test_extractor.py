@@ -36,11 +36,11 @@ def reports(count, seed=0, keys=(1, 2)):
     return records
 
 
-def fit(pairs=16, work=None, train=None, **keys):
+def fit(pairs=16, work=None, train=None, precision="fp32", **keys):
     train = {"epochs": 2, "batch_size": 4, "learning_rate": 0.02, "rouge_sample": 0} | (train or {})
     settings = parse(Extractor, {"kind": "extractor", "width": 16, "train": train} | keys, "test")
     torch.manual_seed(1)
-    return ExtractorSystem.train(settings, Task("en", "fp32", reports(pairs), reports(4, seed=1), work=work))
+    return ExtractorSystem.train(settings, Task("en", precision, reports(pairs), reports(4, seed=1), work=work))
 
 
 def article(document, raw=None):
