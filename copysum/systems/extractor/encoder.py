@@ -31,7 +31,7 @@ class Encoder(nn.Module):
         self.model, self.tokenizer, self.frozen = model, tokenizer, settings.frozen
         self.width, self.window = model.config.hidden_size, min(settings.window, longest_input(model, tokenizer))
         tokenizer.truncation_side = "right"
-        self.requires_grad_(not settings.frozen)
+        self.eval().requires_grad_(not settings.frozen)
         if settings.pretrained:  # a few thousand articles would move only a few of the word table's rows
             model.get_input_embeddings().requires_grad_(False)
         self._kept: dict[str, Tensor] = {}
@@ -51,6 +51,10 @@ class Encoder(nn.Module):
         model = _from_config(transformers.AutoConfig.for_model(**config))
         return cls(settings, model, load_tokenizer(str(folder), "main"))
 
+    def train(self, mode: bool = True) -> Self:
+        """It learns without its own dropout, which would keep a CPU from the fast attention kernel."""
+        return super().train(False)
+
     def forward(self, articles: Sequence[Article]) -> list[Tensor]:
         """(S, width) for each article."""
         if not self.frozen:
@@ -61,7 +65,6 @@ class Encoder(nn.Module):
 
     def _frozen(self, article: Article) -> Tensor:
         if (vectors := self._kept.get(key := _raw(article))) is None:
-            self.model.eval()
             vectors = self._encode([article])[0].half().cpu()
             if torch.is_grad_enabled() and self._room > 0:
                 self._kept[key], self._room = vectors, self._room - vectors.nbytes
