@@ -189,7 +189,38 @@ methods:                       # baselines
   bart: {kind: seq2seq, model: facebook/bart-large-cnn}   # trained on CNN/DailyMail: a ceiling, not a rival
 
 recipes:
-  demo:                        # minutes on a laptop
+  headline:                    # minutes on a laptop; trims one sentence of the article to a headline: docs/tuned.md
+    clip: {source: 64, target: 30}
+    vocabulary: {size: 500, lowercase: auto}
+    model:
+      word_width: 64
+      target_width: 30
+      width: 128
+      attention: bilinear
+      dropout: 0.2
+      phrase_bonus: true
+      tagger: true
+      self_attention: {width: 64, layers: 1, heads: 4, attention_width: 64, feedforward_width: 128, dropout: 0}
+    train:
+      optimizer: adam
+      learning_rate: 0.005
+      batch_size: 32
+      epochs: 4
+      patience: 2
+      clip_value: null
+      clip_norm: 2
+      average: true
+      rouge_sample: 100
+    decode:
+      beam: 4
+      min_length: 10
+      max_length: 24
+      select_words: 1          # only the tagger's best sentence
+      length_penalty: 1
+      ban_unknown: true
+      guard: true              # only whole or safely trimmed sentences of the document
+      batch_size: 64
+  demo:                        # as quick, with a free search
     clip: {source: 40, target: 30}            # words
     vocabulary: {size: 500, lowercase: auto}  # auto lower-cases English and keeps German's case
     model:
@@ -248,6 +279,40 @@ recipes:
       length_penalty: 1
       block_ngrams: 3
       ban_unknown: true
+      batch_size: 64
+  faithful:                    # tuned, but it writes only whole or safely trimmed sentences of the document
+    clip: {source: 400, target: 200}
+    vocabulary: {size: 1000, lowercase: auto}
+    model:
+      word_width: 64
+      target_width: 30
+      width: 128
+      attention: bilinear
+      dropout: 0.2
+      phrase_bonus: true
+      tagger: true
+      coverage_loss: 0
+      self_attention: {width: 128, layers: 1, heads: 4, attention_width: 128, feedforward_width: 256, dropout: 0}
+    train:
+      optimizer: adam
+      learning_rate: 0.005
+      batch_size: 16
+      epochs: 12
+      patience: 2
+      clip_value: null
+      clip_norm: 2
+      average: true
+      rouge_sample: 100
+    decode:
+      beam: 4
+      min_length: 110%
+      max_length: 200%
+      select_words: 200%
+      coverage_penalty: 2
+      length_penalty: 1
+      block_ngrams: 3
+      ban_unknown: true
+      guard: true
       batch_size: 64
   thesis:                      # the thesis on MINI, SMALL and BASE
     clip: {source: 400, target: 100}

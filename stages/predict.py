@@ -22,7 +22,8 @@ def main(folder: Path, evalset: Path, out: Path) -> None:
     articles = JsonLines(evalset / "articles.jsonl")
     with resume_folder(decoding, articles.path, *(folder / name for name in (CONFIG, VOCABULARY, WEIGHTS))) as journal:
         write_run(system, Run(kind="copynet", role="trained", **about), articles, journal, out)
-    write_json(folder / DECODING, system.settings.model_dump())
+    # Release 0.1.0 would refuse a folder that names `guard`.
+    write_json(folder / DECODING, system.settings.model_dump(exclude=None if system.settings.guard else {"guard"}))
 
 
 if __name__ == "__main__":

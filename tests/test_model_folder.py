@@ -247,7 +247,7 @@ def test_a_full_disk_gives_one_line_and_spoils_nothing(run_stages, tmp_path, cap
         "train": lambda: train.main("bilstm", "plain", 2, *inputs, folder, tmp_path / "curve.csv"),
         "predict": lambda: predict_stage.main(folder, tmp_path, tmp_path / "run"),
     }
-    with pytest.raises(SystemExit, match="^error: [^\n]*File too large[^\n]*$"), disk_full_after(2000):
+    with pytest.raises(SystemExit, match=r"^error: [^\n]*File too large[^\n]*$"), disk_full_after(2000):
         stages[stage]()
     assert (contents(folder), contents(tmp_path / "run")) == before
     assert not list(tmp_path.rglob("*.partial"))

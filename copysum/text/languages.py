@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 
 from copysum.settings import Language, parse
+from copysum.text.grammar import ENGLISH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Grammar
 
 # The scripts without spaces between words, as the inside of a character class: Thai, Lao, Tibetan, Burmese, Khmer,
 # Japanese and Chinese, with their punctuation.
@@ -29,6 +30,7 @@ class Rules:
     ordinal_periods: bool = False  # as in `3. Mai`
     unlisted_abbreviations: bool = True  # lower case after a period shows one
     spaced_marks: str = ""  # those that are written with a space before them
+    grammar: Grammar = NO_GRAMMAR
 
     def is_title(self, word: str) -> bool:
         return word in self.titles or word.lower() in self.titles
@@ -66,6 +68,7 @@ ENGLISH = Rules(
     ),
     always_capital=word_set("i"),
     unlisted_abbreviations=False,
+    grammar=ENGLISH_GRAMMAR,
 )
 GERMAN = Rules(
     stemmer="cistem",
@@ -87,6 +90,7 @@ GERMAN = Rules(
     capital_nouns=True,
     ordinal_periods=True,
     spaced_marks="%",
+    grammar=GERMAN_GRAMMAR,
 )
 FRENCH = Rules(
     stemmer="snowball-fr",

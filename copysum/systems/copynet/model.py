@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from copysum.embeddings.contextual import load_contextual
 from copysum.embeddings.store import frozen_vectors
 from copysum.evaluation.rouge import mean_rouge
 from copysum.storage.files import Record
+from copysum.systems.copynet.guard import Plan, plan
 from copysum.systems.copynet.network import CopyNet, Sources
 from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings, ModelConfig
@@ -89,23 +91,35 @@ class Model(Trainable):
     def sources(self, batch: Batch) -> Sources:
         known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
         ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
-        output_ids = self._pad([self._output_ids(words, words) for words in documents])
+        output_ids = self._pad([self._output_ids(words)(words) for words in batch.documents])
         tags = self._pad([cues(words, self.config.language) for words in documents]) if self.network.tagger else None
         vectors = self.contextual(batch.documents) if self.contextual and self.config.fine_tuned else batch.frozen
         return Sources(ids, output_ids, None if vectors is None else vectors.to(ids.device), tags)
 
     def targets(self, batch: Batch) -> Tensor:
-        fold, pairs = self.vocabulary.fold, zip(batch.documents, batch.summaries, strict=True)
-        return self._pad([[*self._output_ids(fold(summary), fold(document)), END] for document, summary in pairs])
+        pairs = zip(batch.documents, batch.summaries, strict=True)
+        return self._pad([[*self._output_ids(document)(summary), END] for document, summary in pairs])
+
+    def plan(self, document: str, settings: DecodeSettings) -> Plan:
+        """What the guarded search may write of a tokenized `document` that is not empty."""
+        read = document.split(maxsplit=self.config.clip.source)[: self.config.clip.source]
+        return plan(document, len(read), self._output_ids(read), self.config.language, settings)
+
+    def text(self, output_ids: list[int], document: Sequence[str], guarded: Plan | None) -> str:
+        """A summary, one sentence a line."""
+        if guarded:
+            return "\n".join(" ".join(self.words(ids, document)) for ids in guarded.lines(output_ids))
+        return "\n".join(map(" ".join, split_tokenized(self.words(output_ids, document), self.config.language)))
 
     def words(self, output_ids: Sequence[int], document: Sequence[str]) -> list[str]:
         size, source = self.network.target_size, self.vocabulary.fold(document)
         return [self.vocabulary.words[index] if index < size else source[index - size] for index in output_ids]
 
-    def _output_ids(self, words: Sequence[str], document: Sequence[str]) -> list[int]:
-        size, known = self.network.target_size, self.vocabulary.ids
-        copyable = {word: size + position for position, word in reversed(list(enumerate(document)))}
-        return [known[word] if known.get(word, size) < size else copyable.get(word, UNK) for word in words]
+    def _output_ids(self, document: Sequence[str]) -> Callable[[Sequence[str]], list[int]]:
+        """The function that gives words their output ids in a summary of `document`."""
+        size, known, fold = self.network.target_size, self.vocabulary.ids, self.vocabulary.fold
+        copyable = {word: size + position for position, word in reversed(list(enumerate(fold(document))))}
+        return lambda words: [known[w] if known.get(w, size) < size else copyable.get(w, UNK) for w in fold(words)]
 
     def _pad(self, rows: Sequence[Sequence[int | tuple[int, ...]]]) -> Tensor:
         padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
@@ -122,10 +136,10 @@ def predict(
     for group in examples.by_length(list(beams), settings.batch_size):
         with explain_out_of_memory("lower decode.batch_size or decode.beam"):
             batch = examples.batch(group)
+            plans = [model.plan(examples.records[i]["document"], settings) for i in group if settings.guard]
             with hardware.autocast():
-                found = beam_search(model.network, model.sources(batch), settings)
-        for index, document, hypotheses in zip(group, batch.documents, found, strict=True):
+                found = beam_search(model.network, model.sources(batch), settings, plans)
+        for index, document, hypotheses, guarded in zip_longest(group, batch.documents, found, plans):
             for ids, total in hypotheses:
-                sentences = split_tokenized(model.words(ids, document), model.config.language)
-                beams[index].append({"text": "\n".join(map(" ".join, sentences)), "log_probability": round(total, 4)})
+                beams[index].append({"text": model.text(ids, document, guarded), "log_probability": round(total, 4)})
     return [{"prediction": beams[i][0]["text"] if beams[i] else "", "beams": beams[i]} for i in indices]

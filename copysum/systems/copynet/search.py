@@ -1,11 +1,13 @@
 """Batched beam search, and what it may not write. Axes as in network.py."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from copysum.errors import UserError
+from copysum.systems.copynet.guard import Guard, Plan, Walk
 from copysum.systems.copynet.network import CopyNet, DecoderState, Memory, Sources
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import COPY, END, PAD, START, UNK
@@ -30,11 +32,17 @@ class _Beams(NamedTuple):
 
 
 @torch.no_grad()
-def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) -> list[list[Hypothesis]]:
-    """Every beam of every article, the best first."""
+def beam_search(
+    network: CopyNet, sources: Sources, settings: DecodeSettings, plans: Sequence[Plan] = ()
+) -> list[list[Hypothesis]]:
+    """Every beam of every article, the best first. With `settings.guard` it needs their `plans`."""
+    guard = Guard.of(plans, sources.ids.device) if settings.guard else None
     memory, state = network.encode(sources)
     if settings.select_words:
-        memory = select(network, sources, memory, settings.select_words)
+        memory = select(network, sources, memory, settings.select_words, guard)
+        if guard and network.tagger:
+            guard = guard.within(memory.padding[:, 0] == 0, network.tagger(memory.states).sigmoid())
+    walk = guard.start() if guard else None
     articles = torch.arange(len(sources.ids), device=sources.ids.device)
     previous = torch.full_like(articles, START)[:, None]
     zeros = torch.zeros_like(previous, dtype=torch.float32)
@@ -45,9 +53,15 @@ def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) ->
         probabilities, state = network.step(
             previous, state, memory, settings.unknown_reads_source, settings.coverage_penalty
         )
-        forbid(probabilities, beams.words, settings)
+        if guard and walk:
+            probabilities = guard.allow(probabilities, walk, step - 1, settings)
+        else:
+            forbid(probabilities, beams.words, settings)
         beams, parents = _extend(beams, probabilities, settings)
         state = DecoderState(*(part.take_along_dim(parents[..., None], 1) for part in state))
+        if guard and walk:
+            walk = Walk(*(part.take_along_dim(parents[..., None], 1) for part in walk))
+            walk = guard.advance(walk, beams.words[..., -1], settings.max_length - step)
 
         if step % STEPS_BETWEEN_CHECKS == 0 and (done := beams.finished.all(1)).any():
             results |= _collect(articles[done], _Beams(*(part[done] for part in beams)))
@@ -57,6 +71,8 @@ def beam_search(network: CopyNet, sources: Sources, settings: DecodeSettings) ->
                 break
             memory = Memory(*(part.index_select(0, rest) for part in memory))
             state = DecoderState(*(part[rest] for part in state))
+            if guard and walk:
+                guard, walk = Guard(*(part[rest] for part in guard)), Walk(*(part[rest] for part in walk))
         previous = beams.words[..., -1]
 
     results |= _collect(articles, beams)
@@ -128,12 +144,15 @@ def rank(log_probabilities: Tensor, lengths: Tensor, settings: DecodeSettings) -
     return log_probabilities / lengths**settings.length_penalty
 
 
-def select(network: CopyNet, sources: Sources, memory: Memory, words: int) -> Memory:
+def select(network: CopyNet, sources: Sources, memory: Memory, words: int, guard: Guard | None = None) -> Memory:
     """`memory`, with all but the tagger's best sentences hidden from attention and from copying."""
     if network.tagger is None or sources.cues is None:
         raise UserError("select_words needs a model that was trained with `tagger`")
     chances = network.tagger(memory.states).sigmoid()
-    chosen = best_sentences(chances, sources.cues[..., 0], sources.ids != PAD, words)
+    sentences, real = sources.cues[..., 0], sources.ids != PAD
+    if guard:
+        sentences, real = guard.sentences, real & guard.usable()
+    chosen = best_sentences(chances, sentences, real, words)
     return memory._replace(padding=torch.where(chosen, 0.0, -torch.inf)[:, None])
 
 

@@ -89,6 +89,7 @@ class DecodeSettings(Settings):
     block_ngrams: NonNegativeInt = 0
     ban_unknown: bool = False
     unknown_reads_source: bool = False
+    guard: bool = False
     batch_size: PositiveInt = 32
 
     @model_validator(mode="after")

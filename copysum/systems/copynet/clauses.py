@@ -1,0 +1,116 @@
+"""What word lists can tell of a sentence without a parser: where its verbs are, and whether it can stand alone."""
+
+import re
+from itertools import takewhile
+from typing import NamedTuple
+
+from copysum.text.grammar import Grammar
+from copysum.text.languages import OTHER_ENDS
+
+STOPS = frozenset(".!?" + OTHER_ENDS)
+PAUSES = frozenset([",", ";", "--", "---", "–", "—", "，", "；"])
+PAIRS = {"(": ")", "[": "]", "-lrb-": "-rrb-", "-lsb-": "-rsb-", "（": "）"}
+QUOTES = {'"': '"', "'": "'", "``": "''", "`": "'", "“": "”", "„": "“", "«": "»", "「": "」"}
+CLOSERS = PAIRS | QUOTES
+
+
+class Word(NamedTuple):
+    written: str
+    text: str  # in lower case; empty between brackets or quote marks, where no rule looks
+    verb: bool  # it seems to be a clause's finite verb
+
+
+Sentence = list[Word]
+
+
+def read(words: list[str], grammar: Grammar) -> Sentence:
+    """Nothing if a quote mark or a bracket lacks its partner."""
+    texts = _outside_marks([word.lower() for word in words])
+    return [Word(words[index], text, _is_verb(texts, index, grammar)) for index, text in enumerate(texts)]
+
+
+def _outside_marks(words: list[str]) -> list[str]:
+    awaited: list[str] = []
+    texts = []
+    for index, word in enumerate(words):
+        # Of an odd number of apostrophes, one after an s is a possessive.
+        spare = word == "'" and (words[index:].count("'") + awaited.count("'")) % 2 == 1
+        if spare and index and words[index - 1].endswith("s"):
+            word = "'s"
+        texts.append("" if awaited or word in CLOSERS else word)
+        if awaited and word == awaited[-1]:
+            awaited.pop()
+        elif word in CLOSERS:
+            awaited.append(CLOSERS[word])
+        elif word in CLOSERS.values():
+            return []
+    return [] if awaited else texts
+
+
+def _is_verb(texts: list[str], index: int, g: Grammar) -> bool:
+    word, after = texts[index], "".join(texts[index + 1 : index + 2])
+    before = "".join([text for text in texts[max(0, index - 3) : index] if not g.is_adverb(text)][-1:])
+    if not word or index == 0 or before in g.auxiliaries | g.determiners | g.prepositions | g.nonfinite:
+        return False
+    if word in g.auxiliaries:
+        return not after.isdigit() or word != "may"
+    if word in g.prepositions | g.determiners | g.joiners | g.subordinators | PAUSES:
+        return False
+    if before in g.subjects or (before, word) == ("it", "'s"):
+        return not g.is_adverb(word)
+    if before == "'s" or "-" in (before, after) or not word.isalpha():
+        return False
+    if word in g.verbs | g.reporting or g.is_past(word):
+        # `a man accused of` and `Smith , based in` are participles.
+        return after not in g.passives and not (before in PAUSES and after in g.prepositions)
+    return g.is_present(word) and after in g.determiners
+
+
+def main_clause(sentence: Sentence, g: Grammar) -> int:
+    """Where the main clause starts: after the comma, if a sentence opens like `After the match ,`."""
+    texts = [word.text for word in sentence]
+    fronted = texts[0] in g.subordinators | g.joiners | g.prepositions | g.sourcing or texts[0].endswith("ing")
+    return texts.index(",") + 1 if fronted and "," in texts[:-1] else 0
+
+
+def verbs_owed(sentence: Sentence, g: Grammar) -> int:
+    """How many of its clauses have had no verb yet."""
+    owed = 1
+    for index, word in enumerate(sentence):
+        owed = max(0, owed - word.verb) + (word.text in g.subordinators)
+        if word.text in g.reporting and index + 1 < len(sentence):  # `police say the man` has no `that`
+            owed += sentence[index + 1].text not in g.subordinators | g.prepositions | PAUSES | {"", ":"}
+    return owed
+
+
+def is_statement(sentence: Sentence, g: Grammar) -> bool:
+    """It is no caption, heading, list or bare quotation."""
+    if g.captions and re.search(g.captions, " ".join(word.written for word in sentence).lower()):
+        return False
+    if {sentence[0].text, sentence[-1].text} & (PAUSES | STOPS | {":"}) or not any(word.text for word in sentence):
+        return False
+    verbs = [word.text for word in sentence[main_clause(sentence, g) :] if word.verb]
+    if (
+        verbs
+        and g.is_present(verbs[0])
+        and verbs[0] not in g.reporting
+        and any(word.text in g.scenes for word in sentence)
+    ):
+        return False  # `Lee takes a catch during training`
+    return bool(verbs) or not g.auxiliaries
+
+
+def leans(sentence: Sentence, g: Grammar) -> bool:
+    """It needs an earlier sentence to say who `he`, `the striker` or, outside quote marks, `I` is."""
+    if any(word.text in g.speakers and word.written != "US" for word in sentence):
+        return True
+    if any(word.text in g.subjects for word in takewhile(lambda word: not word.verb, sentence)):
+        return True
+    for start in {0, main_clause(sentence, g)}:
+        rest = [word for word in sentence[start:] if word.text]
+        if g.pointers and re.match(g.pointers, " ".join(word.text for word in rest)):
+            return True
+        subject = [word.text for word in takewhile(lambda word: not word.verb and word.text != ",", rest)]
+        if subject and subject[0] in g.definite and subject[-1] in g.roles:
+            return True
+    return False

@@ -1,0 +1,164 @@
+"""The words by which the guarded search tells a language's clauses apart, all in lower case."""
+
+from dataclasses import dataclass
+
+Words = frozenset[str]
+NONE: Words = frozenset()
+
+
+def _words(text: str) -> Words:
+    return frozenset(text.split())
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """With the defaults, a sentence stays whole but for what follows a semicolon."""
+
+    auxiliaries: Words = NONE
+    verbs: Words = NONE  # other finite verbs
+    past_ending: str = ""  # of the regular verbs, whose participle may look the same
+    present_ending: str = ""  # of a verb, if an article follows
+    reporting: Words = NONE  # verbs that attribute a claim to someone
+    sourcing: Words = NONE  # other words that do
+    subordinators: Words = NONE  # they open a clause that needs a verb of its own
+    joiners: Words = NONE  # a clause or a phrase may follow
+    afterthoughts: Words = NONE  # what they open can be left out after a comma,
+    circumstances: Words = NONE  # and this also without one
+    details: Words = NONE  # this, only to make a headline
+    connectives: Words = NONE  # they tie a sentence to the one before it, and can be left out
+    qualifiers: Words = NONE  # what holds one is never left out: negations and conditions
+    extremes: Words = NONE  # what follows one limits it, as in `the worst flood in years`
+    articles: Words = NONE  # a headline does without them,
+    amounts: Words = NONE  # except before one of these
+    expecting: Words = NONE  # verbs whose object is not the end of them, as in `urged him to go`
+    perfect: Words = NONE  # a headline does without them before a regular verb
+    definite: Words = NONE
+    determiners: Words = NONE
+    prepositions: Words = NONE
+    nonfinite: Words = NONE  # no finite verb follows one
+    infinitives: Words = NONE  # a verb may follow one
+    passives: Words = NONE  # a verb before one is a participle
+    adverbs: Words = NONE  # they stand between the parts of a verb
+    asides: Words = NONE  # they open a remark between a subject and its verb
+    subjects: Words = NONE  # pronouns that a verb follows
+    unfinished: Words = NONE  # other words that cannot end a sentence
+    roles: Words = NONE  # as in `the striker`, which stands for a name
+    scenes: Words = NONE  # with the present tense, they mark a caption
+    speakers: Words = NONE  # the first person
+    pointers: str = ""  # a pattern: how a sentence opens that leans on an earlier one
+    captions: str = ""  # a pattern: the marks of a photo's caption, a byline or a link
+    dates: str = ""  # a pattern: the day of the news, with the space after it
+
+    def is_past(self, word: str) -> bool:
+        return bool(self.past_ending) and word.endswith(self.past_ending) and len(word) > 3
+
+    def is_present(self, word: str) -> bool:
+        return bool(self.present_ending) and word.endswith(self.present_ending) and len(word) > 4
+
+    def is_adverb(self, word: str) -> bool:
+        return word in self.adverbs or (word.endswith("ly") and word not in ("family", "italy", "july"))
+
+
+NO_GRAMMAR = Grammar()
+ENGLISH_GRAMMAR = Grammar(
+    auxiliaries=_words(
+        "is are was were am has have had will would can could may might must shall should do does did ca wo cannot "
+        "'re 've 'll 'm 'd"
+    ),
+    verbs=_words(
+        "ate became began bought broke brought built came caught chose drew drove fell felt fled flew fought found "
+        "gave got grew heard held hid hit kept knew led left lost made met paid put quit ran rose sank sat saw sent "
+        "shook shot slept sold sought spent spoke stole stood struck swept taught thought threw took tore underwent "
+        "went withdrew woke won wore wrote wants faces remains seems appears continues expects intends hopes needs "
+        "includes becomes comes goes gets makes takes gives provides requires contains allows offers lives looks "
+        "means knows aims plans remain sees promises beat"
+    ),
+    past_ending="ed",
+    present_ending="s",
+    reporting=_words(
+        "said says say told tells added adds reported claimed claims believes believe believed warned warns warn "
+        "insisted insists argued argues alleged alleges admitted admits announced confirmed revealed reveals "
+        "suggested suggests suggest showed shows show found heard explained explains noted stated wrote thinks fear "
+        "fears understands"
+    ),
+    sourcing=_words("according allegedly reportedly apparently"),
+    subordinators=_words(
+        "that who which whose whom where when while if unless because although though whether how why what"
+    ),
+    joiners=_words("and but or so yet after before as since until once"),
+    afterthoughts=_words(
+        "which who whose where when while but and after before as because although despite including with amid "
+        "following just only leaving making prompting sparking causing raising killing marking ending becoming"
+    ),
+    circumstances=_words("after while because despite amid following when"),
+    details=_words(
+        "in on at during as over since ahead before near for with to from by against into under through across which "
+        "who but"
+    ),
+    connectives=_words("but and however meanwhile yet also still so moreover furthermore"),
+    qualifiers=_words(
+        "not n't no never none nobody nothing neither nor cannot without if unless except denied denies deny false "
+        "falsely hoax untrue"
+    ),
+    extremes=_words(
+        "first last only most least best worst biggest largest highest lowest longest oldest youngest deadliest "
+        "latest second third fourth fifth more less"
+    ),
+    determiners=_words("the a an his her its their our"),
+    prepositions=_words(
+        "of in on at to for from by with into onto over under about against between among through during than like "
+        "near amid despite across around towards toward within without following including per off"
+    ),
+    nonfinite=_words("be been being having get got"),
+    infinitives=_words("to"),
+    passives=_words("of by"),
+    adverbs=_words("not n't also now never already still just since once yet all both then later ever even"),
+    asides=_words("who which whose a an the from aged pictured one known"),
+    articles=_words("the a an"),
+    amounts=_words(
+        "few little lot bit number total couple third quarter half dozen hundred thousand million billion year month "
+        "week day hour most same"
+    ),
+    expecting=_words(
+        "put puts bring brought send sent allow allows allowed allowing direct directed urge urges urged urging ask "
+        "asked asking force forced forcing order ordered prompt prompted prompting want wants told advised invited "
+        "appointed named described"
+    ),
+    perfect=_words("has have"),
+    definite=_words("the"),
+    dates=r"(?<!\S)"
+    + "".join(f"(?<!{word} )" for word in ("since", "until", "from", "by", "of", "for", "to", "last", "next", "and"))
+    + r"(?<!this )(late |early )?(on )?(mon|tues|wednes|thurs|fri|satur|sun)day "
+    r"(morning |afternoon |evening |night )?(?!'s |and )",
+    subjects=_words("i we you he she they"),
+    unfinished=_words(
+        "be been being 's very just only even also both such this these those some any all new former then well "
+        "shortly soon long not n't it them him days hours weeks months years minutes moments"
+    ),
+    roles=_words(
+        "striker forward winger midfielder defender goalkeeper keeper player international signing manager boss coach "
+        "captain skipper star rider driver champion veteran youngster teenager actor actress singer rapper model "
+        "presenter mother father man woman girl boy dutchman frenchman spaniard german italian brazilian portuguese "
+        "argentine belgian scot old"
+    ),
+    scenes=_words("during monday tuesday wednesday thursday friday saturday sunday"),
+    speakers=_words("i me my we our us"),
+    pointers=r"(he|she|they|his|her|him|their|them|its|this|these|those|that|such|both|another|others?|then|instead"
+    r"|it(?! (is|was|'s|has been|can be) \w+ (that|to)\b)|here|neither"
+    r"|the (\d+\W+year\W+olds?|pair|couple|duo|trio|latter|two|same|other))\b",
+    captions=r"^(by|published|updated|pictured|photo|read|watch|video|related|follow|editor 's note|more(?= :))\b"
+    r"|\b(scroll down|click here|contributed to this|file (photo|picture|image)|(is|are) (pictured|seen here))\b"
+    r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|is (congratulated|tackled|challenged|mobbed))\b"
+    r"|\( (\w+ ){0,2}(left|right|centre|center|l - r) \)|©",
+)
+GERMAN_GRAMMAR = Grammar(
+    subordinators=_words("dass ob wenn falls weil obwohl während wobei nachdem"),
+    afterthoughts=_words("aber doch wobei während nachdem weil obwohl sodass weshalb wodurch darunter"),
+    reporting=_words("sagte sagt sagten erklärte teilte berichtete berichtet meint meinte behauptet behauptete hieß"),
+    sourcing=_words("laut zufolge angeblich so"),
+    qualifiers=_words("nicht kein keine keinen keinem keiner nie niemals nichts ohne wenn falls sofern außer"),
+    speakers=_words("ich wir mein meine unser unsere"),
+    pointers=r"(er|sie|sein(e[mnrs]?)?|ihr(e[mnrs]?)?|ihm|ihn|dies(e[mnrs]?)?|dessen|deren|beide|dort|dabei|danach"
+    r"|damit|daher|dadurch|dazu|(der|die) \d+\W*jährige)\b",
+    captions=r"^(foto|bild|video|lesen sie)\b|\( (links|rechts|mitte) \)|©",
+)

@@ -1,0 +1,8 @@
+about: "What the guarded search costs in ROUGE and gains in support, on CNN/DailyMail from 3,000 pairs"
+extends: _cnndm
+set:
+  evaluate: {split: validation, size: 1000}
+  report: {against: previous}
+experiments:
+  tuned: {recipe: tuned}
+  faithful: {recipe: faithful}
