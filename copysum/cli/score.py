@@ -89,7 +89,8 @@ def _score_files(
             path.stat()  # before a model is fetched
     read_twice = [path for path in (references, documents) if path and len(files) > 1 and not path.is_file()]
     if read_twice or paths.count(Path("-")) > 1:
-        raise UserError(f"{(read_twice or ['-'])[0]} would be read twice, which a pipe cannot be: save it as a file")
+        name = read_twice[0] if read_twice else "standard input"
+        raise UserError(f"{name} would be read twice, which a pipe cannot be: save it as a file")
     if remark := lacks(language):
         note(remark)
     judge = None

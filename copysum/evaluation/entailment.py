@@ -5,7 +5,7 @@ document that hold its words, which also keeps the model's work the same for a d
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -98,7 +98,7 @@ def evidence(claim: Sequence[Hashable], sources: Sources) -> list[int]:
     missing = [word for word in dict.fromkeys(claim) if word in sources.by_word]
     chosen: list[int] = []
     while missing and len(chosen) < PASSAGES:
-        gains: dict[int, float] = Counter()
+        gains: dict[int, float] = defaultdict(float)
         for word in missing:
             holders = sources.by_word[word]
             for number in holders:
