@@ -24,8 +24,9 @@ def is_offline() -> bool:
 
 
 def http_status(error: BaseException | None) -> int | None:
-    response = getattr(error, "response", None)
-    return response.status_code if response is not None else error and http_status(error.__cause__)
+    if (response := getattr(error, "response", None)) is not None:
+        return response.status_code
+    return None if error is None else http_status(error.__cause__)
 
 
 def failure(error: Exception) -> str:
