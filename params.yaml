@@ -1,6 +1,6 @@
 # The experiment. Edit it here or with `dvc exp run -S key=value`; docs/params.md describes every key.
 corpus: headlines              # a key of `corpora`
-recipe: demo                   # a key of `recipes`
+recipe: headline               # a key of `recipes`
 matrix:                        # every combination is trained
   dataset: [mini]              # keys of `datasets`
   encoder: [bilstm, attention] # bilstm, attention, projection

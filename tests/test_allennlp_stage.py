@@ -11,6 +11,7 @@ import pytest
 from copysum.storage.files import read_json, read_jsonl, write_json, write_jsonl
 from copysum.systems.allennlp.importing import import_allennlp
 from copysum.text.vocabulary import Vocabulary
+from tests.workspaces import edit
 
 ROOT = Path(__file__).parents[1]
 ENVIRONMENT = Path(os.environ.get("COPYSUM_ALLENNLP", ROOT / ".venv-allennlp"))
@@ -34,6 +35,7 @@ def test_a_missing_environment_says_how_to_build_it(tmp_path):
 @pytest.mark.skipif(not ENVIRONMENT.exists(), reason="needs `make reference`")
 def test_allennlp_trains_on_our_words_and_answers_every_article(tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
+    edit(tmp_path, "recipe=demo")
     words = ["the", "cat", "sat", "über"]
     Vocabulary(words, lowercase=True).save(tmp_path / "vocabulary.json")
     pairs = [{"id": str(n), "document": f"The cat{n} sat\nÜber @end@", "summary": f"Cat{n} sat"} for n in range(4)]

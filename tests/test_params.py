@@ -65,7 +65,9 @@ def test_edits_without_effect_are_warned_of(edited):
     def warnings(*overrides):
         return list(idle_changes(SHIPPED.read_bytes(), edited(*overrides)))
 
-    assert warnings("recipes.thesis.train.epochs=1") == ["recipes.thesis was changed, but the recipe in use is demo"]
+    assert warnings("recipes.thesis.train.epochs=1") == [
+        "recipes.thesis was changed, but the recipe in use is headline"
+    ]
     assert warnings("recipes.thesis.train.epochs=1", "recipe=thesis") == []
     assert "local.corpus is not read" in warnings("local.corpus=mine.csv")[0]
 

@@ -24,8 +24,15 @@ def shrink(root, corpus):
         write_jsonl(corpus / f"{split}.jsonl", toy_records(count, seed))
     recipe = ["vocabulary.size=5", "model.width=16", "train.epochs=2", "train.batch_size=8", "train.rouge_sample=4"]
     recipe += ["train.learning_rate=0.03", "train.patience=null", "decode.min_length=1", "decode.max_length=4"]
-    matrix = ["matrix.encoder=[bilstm]", "matrix.embedding=[plain]", "baselines=[lead1]"]
-    edit(root, "corpus=local", f"local.corpus='{corpus}'", *matrix, *(f"recipes.demo.{key}" for key in recipe))
+    chosen = ["recipe=demo", "matrix.encoder=[bilstm]", "matrix.embedding=[plain]", "baselines=[lead1]"]
+    edit(
+        root,
+        "recipe=demo",
+        "corpus=local",
+        f"local.corpus='{corpus}'",
+        *chosen,
+        *(f"recipes.demo.{key}" for key in recipe),
+    )
 
 
 def edit(root, *overrides):
