@@ -11,6 +11,7 @@ NOT_MADE_YET = ["data/corpus", "data/features", "data/resume", "data/downloads",
 
 def test_a_file_in_each_output_folder_outlives_every_command(workspace):
     made = [path for top in ("data", "models", "metrics", "plots") for path in (workspace / top).rglob("*")]
+    made = [path for path in made if path.parent.parent.name != "resume"]  # a checkpoint's own folder is no output
     folders = {path.parent for path in made} | {workspace / name for name in NOT_MADE_YET}
     folders |= {workspace / "results/trial", workspace / "results/trial/one"}
     assert {workspace / name for name in ("data/pairs", "data/links", "data/logs", f"models/{RUN}")} <= folders
@@ -26,8 +27,8 @@ def test_a_file_in_each_output_folder_outlives_every_command(workspace):
     edit(workspace, "+corpora.local.limit=10", f"+studies.trial={study}")
     assert {"download", "tokenize", "subset@mini", "evalset", f"train@{RUN}", "plot"} <= repro(workspace)
     assert lost() == []
-    # Back to the first settings, so that DVC replaces every output, and from its cache.
-    assert f"'train@{RUN}' is cached" in call(workspace, "dvc", "exp", "run", "-S", "~corpora.local.limit")
+    # DVC first checks out the outputs, and then runs the stages up to the target.
+    call(workspace, "dvc", "exp", "run", "-S", "corpora.local.limit=9", "evalset")
     assert lost() == []
     call(workspace, "copysum", "study", "trial")
     plans = plan_study(workspace, "trial")

@@ -1,5 +1,6 @@
 """The `copysum` command: exit code 0 for success, 1 for bad input, 2 for bad usage."""
 
+import io
 import logging
 import os
 import sys
@@ -46,6 +47,8 @@ def main() -> None:
     with exit_on_user_error():
         if sys.argv[1:2] == ["study"] and "--help" not in sys.argv:
             _hand_over(workspace.find(Path()))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a table may hold more than the terminal can show
         quiet_libraries(_own_warnings())
         try:
             app(prog_name="copysum")
