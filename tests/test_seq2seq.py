@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import signal
@@ -349,9 +348,9 @@ def test_the_pipeline_trains_pairs_and_reports_it(workspace, tiny):
     params, keys = yaml.safe_load((workspace / "params.yaml").read_bytes()), {"decode": {"max_tokens": 8}}
     variants = {"tuned": {}, "random": {"pretrained": False}, "as_is": {"fine_tune": "none"}}
     params["models"] = {name: entry(tiny("bart"), **keys | own) for name, own in variants.items()}
-    (workspace / "params.yaml").write_text(json.dumps(params | {"systems": list(variants)}))
+    (workspace / "params.yaml").write_text(yaml.safe_dump(params | {"systems": list(variants)}))
     repro(workspace)
-    assert "control" in (workspace / "plots" / "results.md").read_text()
+    assert "| mini-tuned |" in (workspace / "plots" / "results.md").read_text().partition("## Against random")[2]
     assert all((workspace / "metrics" / f"mini-{name}-1.json").is_file() for name in variants)
     edit(workspace, "models.tuned.decode.max_tokens=6")
     assert {stage for stage in repro(workspace) if "_system" in stage} == {

@@ -12,6 +12,7 @@ from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.loading import longest_input
 from copysum.settings import Language
 from copysum.storage.files import Record
+from copysum.systems.seq2seq.memory import keep_few_kernels, release_freed_memory
 from copysum.systems.seq2seq.pairs import Batch, PiecePairs
 from copysum.systems.seq2seq.settings import Search, Seq2Seq
 from copysum.text.words import tokenize
@@ -25,6 +26,7 @@ class Model(Trainable):
 
     def __init__(self, network: Any, tokenizer: Any, settings: Seq2Seq, language: Language) -> None:
         super().__init__()
+        keep_few_kernels()
         self.network, self.tokenizer, self.settings, self.language = network, tokenizer, settings, language
         tokenizer.truncation_side = "right"
         network._reorder_cache = _follow_beams  # `generate` looks for this name
@@ -38,6 +40,8 @@ class Model(Trainable):
         return PiecePairs(records, self.settings, self.language, self.tokenizer, self.room)
 
     def forward(self, batch: Batch) -> Loss:
+        if self.network.device.type == "cpu":
+            release_freed_memory()
         documents, mask, labels = (part.to(self.network.device) for part in (batch.documents, batch.mask, batch.labels))
         mean = self.network(input_ids=documents, attention_mask=mask, labels=labels, use_cache=False).loss
         return Loss(mean * batch.target_words, mean.new_zeros(()))
