@@ -172,6 +172,9 @@ models:                        # summarizers other than CopyNet: docs/extractor.
   extractor_minilm: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2}
   extractor_minilm_frozen: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, frozen: true}
   extractor_minilm_random: {kind: extractor, model: sentence-transformers/all-MiniLM-L6-v2, pretrained: false}
+  extractor_multilingual: {kind: extractor, model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
+  extractor_multilingual_frozen:
+    {kind: extractor, model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, frozen: true}
   bart_base: {kind: seq2seq, model: facebook/bart-base}
   bart_base_random: {kind: seq2seq, model: facebook/bart-base, pretrained: false}
   bart_base_lora: {kind: seq2seq, model: facebook/bart-base, fine_tune: lora}

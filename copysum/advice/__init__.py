@@ -1,0 +1,1 @@
+"""What a corpus is like, and which settings and summarizers suit it."""
