@@ -18,6 +18,7 @@ MOVED = {
     "cli.import_allennlp": "cli.convert",
     "cli.study": "cli.project",
     "cli.workspace": "cli.project",
+    "cli.workspace.init": "cli.start.init",
     "corpus.decoding": "corpus.encodings",
     "corpus.plaintext": "corpus.reading",
     "corpus.subsets": "corpus.splits",

@@ -11,14 +11,15 @@ import typer
 
 from copysum import __version__
 from copysum.cli.convert import convert, import_allennlp
-from copysum.cli.project import clean, init, run, study, upgrade
+from copysum.cli.project import clean, run, study, upgrade
 from copysum.cli.score import compare, score
+from copysum.cli.start import init, results
 from copysum.cli.summarize import summarize
 from copysum.errors import INTERRUPTED, exit_on_user_error, note, quiet_libraries
 from copysum.project import workspace
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (init, run, study, summarize, score, compare, convert, import_allennlp, clean, upgrade):
+for command in (init, run, study, results, summarize, score, compare, convert, import_allennlp, clean, upgrade):
     app.command()(command)
 
 

@@ -11,17 +11,6 @@ from copysum.errors import UserError, note
 from copysum.project import workspace
 
 
-def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
-    """Make a git and DVC workspace with its own copy of the pipeline.
-
-    \b
-    Example:
-      copysum init my-study && cd my-study && dvc repro
-    """
-    workspace.create(folder)
-    print(f"The workspace is ready. Next: cd {shlex.quote(str(folder))} && dvc repro")
-
-
 def run() -> None:
     """Run the pipeline as `dvc repro` does, with one line for each stage, and print the table of results.
 
@@ -89,6 +78,9 @@ def study(
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", min=1, help="Runs at a time. By default, what suits this machine.")
     ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Time a few steps, and say what the study would take; run nothing.")
+    ] = False,
 ) -> None:
     """Run a study and keep its results in results/NAME. Without a name, list the studies.
 
@@ -98,7 +90,9 @@ def study(
       copysum study table-6-8 -S 'matrix.dataset=[mini]' -S evaluate.size=500
       copysum study table-6-4 --only large
       copysum study pretraining --jobs 4
+      copysum study best --estimate
     """
+    from copysum.advice import best
     from copysum.project.exps import shown_name
     from copysum.project.jobs import run_plans
     from copysum.project.results import find_kept, keep_results
@@ -111,11 +105,20 @@ def study(
             print(f"{key:14} {entry.about}")
         return
 
-    everything = plan_study(root, name, overrides or [])
+    if name == best.NAME:
+        everything = best.plan_best(root, overrides or [], only or [])
+    else:
+        everything = plan_study(root, name, overrides or [])
     plans = choose(everything, only or [])
     if dry:
         for plan in plans:
             print(shlex.join(["dvc", *plan.arguments(plan.name)]))
+        return
+    if estimate:
+        from copysum.estimate.study import estimate_plans
+        from copysum.estimate.telling import told
+
+        print(*told(estimate_plans(root, plans, jobs), root), sep="\n")
         return
     others = [plan for plan in everything if plan not in plans]
     kept = find_kept(root, name, others)  # fails now, and not after the training
@@ -134,6 +137,8 @@ def study(
     for plan in finished:
         for trained in run_names(dict(plan.params.matrix), [], [], plan.params.systems)[:1]:
             print(f"To get a model out: dvc get . models/{trained} --rev {shown_name(root, plan.name)}")
+    if finished and name == best.NAME:
+        print("", *best.answer(root, [plan for plan in everything if plan.name not in problems]), sep="\n")
     if problems:
         note(f"Not finished: {', '.join(problems)}. What has run is kept, and the same command goes on from there.")
         raise UserError("\n".join(dict.fromkeys(problems.values())))

@@ -43,7 +43,7 @@ def run_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -> dic
     """Run the experiments, and return what went wrong by the name of each that failed. `jobs` suits the machine."""
     screen, problems, work = Screen(), {}, find_jobs(plans)
     with exps.studying(root):
-        if len(work) > 1 and jobs != 1 and len(shares := _shares(plans, len(work), jobs)) > 1:
+        if len(work) > 1 and jobs != 1 and len(shares := shares_of(plans, len(work), jobs)) > 1:
             with _queue(root, needed=jobs is not None) as repo:
                 if repo:
                     problems = _side_by_side(root, repo, work, shares, screen)
@@ -68,7 +68,7 @@ def find_jobs(plans: Sequence[Plan]) -> list[Job]:
     return list(jobs.values())
 
 
-def _shares(plans: Sequence[Plan], runs: int, jobs: int | None) -> list[dict[str, str]]:
+def shares_of(plans: Sequence[Plan], runs: int, jobs: int | None) -> list[dict[str, str]]:
     """The environment of each worker."""
     if any(plan.params.distributed.machines > 1 for plan in plans):
         if jobs:

@@ -13,6 +13,7 @@ from copysum.errors import UserError, note
 from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.hub.finding import check_hub_model
 from copysum.project import exps
+from copysum.project.catalogue import borrowed
 from copysum.project.following import Screen, follow, stage_names
 from copysum.project.local import expand_home, path_keys
 from copysum.project.params import FREE_IN_A_MERGE, Params, Study, as_typed, idle_changes, parse_params, read_yaml
@@ -66,9 +67,10 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     study, plans, extra = studies[name], [], list(map(_quoted, extra))
     for label, own in (study.experiments or {"": []}).items():
         overrides = [*study.set, *own, *extra]
-        values = _apply(root, overrides)
+        overrides = borrowed(root, overrides) + overrides
+        values = applied(root, overrides)
         if paths := _absolute_paths(root, values, extra):
-            values = _apply(root, overrides := overrides + paths)
+            values = applied(root, overrides := overrides + paths)
         params = parse_params(values | {"studies": {name: dict(study) | values.get("studies", {}).get(name, {})}})
         for warning in idle_changes((root / "params.yaml").read_bytes(), values):
             note(f"warning: {warning}")
@@ -89,7 +91,20 @@ def choose(plans: Sequence[Plan], labels: Sequence[str]) -> list[Plan]:
 
 def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
     """Fail now, and not after days of training, if a download or a hub model cannot be had."""
+    entries = (entry for plan in plans for entry in plan.params.chosen("models") + plan.params.chosen("methods"))
+    for path in (entry.path for entry in entries if getattr(entry, "path", None) and not Path(entry.path).exists()):
+        raise UserError(f"{path} does not exist")
+    downloads, models = inputs_of(plans)
+    for download in downloads:
+        check_reachable(download, root / "data" / "downloads")
+    for model in models:
+        check_hub_model(*model)
+
+
+def inputs_of(plans: Sequence[Plan]) -> tuple[list[Download], list[tuple[str, str | None]]]:
+    """The downloads that the experiments need, and their hub models, each with its revision."""
     downloads: list[Download] = []
+    models: list[tuple[str, str | None]] = []
     entries: list[Any] = []
     for params in (plan.params for plan in plans):
         local = params.local.given()
@@ -103,13 +118,9 @@ def check_inputs(root: Path, plans: Sequence[Plan]) -> None:
             entries.append(contextual)
         if nli := params.evaluate.entailment:
             model, _, revision = (DEFAULT_NLI if nli is True else nli).partition("@")
-            check_hub_model(model, revision or None)
-    for path in (entry.path for entry in entries if getattr(entry, "path", None) and not Path(entry.path).exists()):
-        raise UserError(f"{path} does not exist")
-    for download in dict.fromkeys(downloads):
-        check_reachable(download, root / "data" / "downloads")
-    for model in {(entry.model, getattr(entry, "revision", None)) for entry in entries if getattr(entry, "model", "")}:
-        check_hub_model(*model)
+            models.append((model, revision or None))
+    models += [(entry.model, getattr(entry, "revision", None)) for entry in entries if getattr(entry, "model", "")]
+    return list(dict.fromkeys(downloads)), list(dict.fromkeys(models))
 
 
 def run_experiment(root: Path, plan: Plan, screen: Screen | None = None) -> None:
@@ -134,7 +145,7 @@ def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
             raise UserError(f"{problem}: merged experiments may differ only in {', '.join(free)}")
 
 
-def _apply(root: Path, overrides: list[str]) -> dict:
+def applied(root: Path, overrides: list[str]) -> dict:
     """The params as DVC will see them. DVC's own function does it, so that the two cannot disagree."""
     from dvc.exceptions import InvalidArgumentError
     from dvc.utils.hydra import apply_overrides, to_hydra_overrides

@@ -11,8 +11,9 @@ from pathlib import Path
 from copysum import __version__
 from copysum.errors import UserError
 from copysum.project import workspace
+from copysum.project.catalogue import CATALOGUE, catalogue_of
 from copysum.project.merging import add_key, drop_entries, missing_keys
-from copysum.project.params import parse_past_params, read_yaml
+from copysum.project.params import CATALOGUES, parse_past_params, read_yaml
 from copysum.project.workspace import MANIFEST, digest
 from copysum.settings import parse
 from copysum.storage.files import fingerprint, read_json, remove, write_json
@@ -64,7 +65,10 @@ def upgrade(root: Path, force: bool = False) -> list[str]:
         if lines := [line for line in shipped[name].read_bytes().splitlines() if line not in own.splitlines()]:
             files[name] = b"".join(line + b"\n" for line in [*own.splitlines(), *lines])
             said.append(f"{name}: added {_some(line.decode() for line in lines)}.")
-    params, changes = upgraded_params(root, shipped[PARAMS].read_text(encoding="utf-8"))
+    params, changes = upgraded_params(root, whole := shipped[PARAMS].read_text(encoding="utf-8"))
+    if (root / CATALOGUE).exists() and old.get(PARAMS) != new[PARAMS]:
+        files[CATALOGUE] = catalogue_of(whole).encode()
+        said.append(f"{CATALOGUE}: replaced.")
     files = {f"{ASIDE}/{name}": (root / name).read_bytes() for name in clashes} | files
     _install(root, files | ({PARAMS: params} if changes else {}), gone)
     if old != new:
@@ -80,6 +84,8 @@ def upgraded_params(root: Path, shipped: str) -> tuple[bytes, list[str]]:
     own = parse(dict, read_yaml(saved), PARAMS)
     text = saved.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n") + "\n"
     added, said = list(missing_keys(own, new)) if own else [], []
+    if (root / CATALOGUE).exists():  # it holds the entries, so that params.yaml stays short
+        added = [path for path in added if not (path[0] in CATALOGUES and path[1:])]
     for path in added:
         value = reduce(getitem, path, new)
         text = add_key(text, shipped, path, value)

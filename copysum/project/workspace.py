@@ -46,12 +46,19 @@ def version_of(root: Path) -> str | None:
     return found[1].decode() if found else None
 
 
-def create(folder: Path) -> None:
+def refuse_used(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder")
+
+
+def create(folder: Path, own: dict[str, str] | None = None) -> None:
+    """`own` holds the texts, by name, of files that replace shipped ones or are added to them."""
+    refuse_used(folder)
     try:
         for name, source in shipped_files().items():
             copy_file(source, folder / name)
+        for name, text in (own or {}).items():
+            write_text(folder / name, text)
         write_json(folder / MANIFEST, manifest())
         git(folder, "init", "--quiet")
         dvc(folder, "init", "--quiet")

@@ -1,0 +1,16 @@
+# `copysum study best` leaves out the experiments that do not suit the language or the machine, and gives each of the
+# others the largest dataset that it can learn in about half an hour: docs/your-own-data.md.
+about: Which summarizer should I use on my data?
+set:
+  recipe: tuned
+  matrix: {encoder: [bilstm], embedding: []}
+  systems: []
+merge: true
+experiments:
+  extractor: {systems: [extractor]}
+  copynet: {matrix: {embedding: [plain]}}
+  frozen: {systems: [extractor_minilm_frozen]}
+  encoder: {systems: [extractor_minilm]}
+  frozen_multilingual: {systems: [extractor_multilingual_frozen]}
+  encoder_multilingual: {systems: [extractor_multilingual]}
+  bart: {systems: [bart_base]}
