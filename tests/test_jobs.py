@@ -153,8 +153,8 @@ def test_two_clones_share_a_study_through_a_remote(workspace, tmp_path):
         call(tmp_path, "git", "clone", "origin.git", clone)
 
     call(first, "copysum", "study", "trial", "--only", "a")
-    call(first, "dvc", "exp", "push", "origin", "trial-a")
-    call(second, "dvc", "exp", "pull", "origin", "trial-a")
+    call(first, "dvc", "exp", "push", "--run-cache", "origin", "trial-a")
+    call(second, "dvc", "exp", "pull", "--run-cache", "origin", "trial-a")
     call(second, "copysum", "study", "trial", "--only", "b")
     call(second, "copysum", "study", "trial", "--jobs", "1")
     stages = ("tokenize", "train@mini-bilstm-plain-2", "predict@mini-bilstm-plain-2", "train@mini-bilstm-plain-3")
