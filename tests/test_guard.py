@@ -78,6 +78,7 @@ def test_no_cut_changes_the_meaning_or_leaves_a_fragment(sentence):
         "after the storm , she has opened a new bridge .",
         "ever the optimist , he has opened a new bridge .",
         "ann lee takes a catch during a match .",
+        "near miss : the bridge that has cracked twice .",
         "the 37 - year - old has opened a new bridge .",
         "the former leeds striker has opened a new bridge .",
         "the bridge is too narrow for my lorry .",

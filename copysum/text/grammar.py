@@ -43,7 +43,7 @@ class Grammar:
     subjects: Words = NONE  # pronouns that a verb follows
     unfinished: Words = NONE  # other words that cannot end a sentence
     roles: Words = NONE  # as in `the striker`, which stands for a name
-    scenes: Words = NONE  # with the present tense, they mark a caption
+    actions: Words = NONE  # verbs of the present tense that mark a caption
     speakers: Words = NONE  # the first person
     pointers: str = ""  # a pattern: how a sentence opens that leans on an earlier one
     captions: str = ""  # a pattern: the marks of a photo's caption, a byline or a link
@@ -136,19 +136,21 @@ ENGLISH_GRAMMAR = Grammar(
         "shortly soon long not n't it them him days hours weeks months years minutes moments"
     ),
     roles=_words(
+        "centre fighter boxer pensioner student businessman couple mexican dane swede russian welshman englishman "
         "striker forward winger midfielder defender goalkeeper keeper player international signing manager boss coach "
         "captain skipper star rider driver champion veteran youngster teenager actor actress singer rapper model "
         "presenter mother father man woman girl boy dutchman frenchman spaniard german italian brazilian portuguese "
         "argentine belgian scot old"
     ),
-    scenes=_words("during monday tuesday wednesday thursday friday saturday sunday"),
+    actions=_words("gets takes makes gives goes looks shows"),
     speakers=_words("i me my we our us"),
     pointers=r"(he|she|they|his|her|him|their|them|its|this|these|those|that|such|both|another|others?|then|instead"
     r"|it(?! (is|was|'s|has been|can be) \w+ (that|to)\b)|here|neither"
     r"|the (\d+\W+year\W+olds?|pair|couple|duo|trio|latter|two|same|other))\b",
     captions=r"^(by|published|updated|pictured|photo|read|watch|video|related|follow|editor 's note|more(?= :))\b"
     r"|\b(scroll down|click here|contributed to this|file (photo|picture|image)|(is|are) (pictured|seen here))\b"
-    r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|is (congratulated|tackled|challenged|mobbed))\b"
+    r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|looks? dejected|jokes with|strikes at|wheels away|in action"
+    r"|is (congratulated|tackled|challenged|mobbed))\b"
     r"|\( (\w+ ){0,2}(left|right|centre|center|l - r) \)|©",
 )
 GERMAN_GRAMMAR = Grammar(

@@ -90,14 +90,14 @@ def is_statement(sentence: Sentence, g: Grammar) -> bool:
     if {sentence[0].text, sentence[-1].text} & (PAUSES | STOPS | {":"}) or not any(word.text for word in sentence):
         return False
     verbs = [word.text for word in sentence[main_clause(sentence, g) :] if word.verb]
-    if (
-        verbs
-        and g.is_present(verbs[0])
-        and verbs[0] not in g.reporting
-        and any(word.text in g.scenes for word in sentence)
-    ):
-        return False  # `Lee takes a catch during training`
     return bool(verbs) or not g.auxiliaries
+
+
+def shows_a_scene(sentence: Sentence, g: Grammar) -> bool:
+    """It reads like a photo's caption: `Lee takes a catch`, or `Near miss : the plane that landed`."""
+    verb = next((word.text for word in sentence if word.verb), "")
+    guessed = g.is_present(verb) and verb not in g.verbs | g.reporting | g.auxiliaries
+    return guessed or verb in g.actions or any(word.text == ":" for word in sentence[:4])
 
 
 def leans(sentence: Sentence, g: Grammar) -> bool:

@@ -18,8 +18,8 @@ from copysum.text.vocabulary import END, PAD, UNK
 
 # The least probability of an allowed word, so that a beam never dies in the middle of a sentence.
 FLOOR = 1e-20
-# A word is weighted by its sentence's mean tag to this power. On validation articles, 1 and 3 scored alike.
-TAG_POWER = 2
+# A word is weighted by its sentence's mean tag to this power. It was chosen on validation articles.
+TAG_POWER = 3
 
 
 class Plan(NamedTuple):

@@ -17,6 +17,7 @@ from copysum.systems.copynet.clauses import (
     leans,
     main_clause,
     read,
+    shows_a_scene,
     verbs_owed,
 )
 from copysum.text.grammar import Grammar
@@ -49,7 +50,8 @@ def versions(sentences: Sequence[Words], language: Language, max_length: int, st
         whole = read(_before_run_on(words, rules.starters), g) if len(words) <= LONGEST_SENTENCE else []
         if not (sentence := trimmer.plain(whole)):
             continue
-        if strict and (stop == ["?"] or not is_statement(whole, g) or (count and leans(sentence, g))):
+        misplaced = count > 0 and (leans(sentence, g) or shows_a_scene(sentence, g))
+        if strict and (misplaced or stop == ["?"] or not is_statement(whole, g)):
             continue
         for version in trimmer.trim(sentence):
             found.append(Version(number, version, [] if STOPS & set(version[-2:]) else stop or ["."]))
