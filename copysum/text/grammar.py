@@ -149,8 +149,8 @@ ENGLISH_GRAMMAR = Grammar(
     r"|the (\d+\W+year\W+olds?|pair|couple|duo|trio|latter|two|same|other))\b",
     captions=r"^(by|published|updated|pictured|photo|read|watch|video|related|follow|editor 's note|more(?= :))\b"
     r"|\b(scroll down|click here|contributed to this|file (photo|picture|image)|(is|are) (pictured|seen here))\b"
-    r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|looks? dejected|jokes with|strikes at|wheels away|in action"
-    r"|is (congratulated|tackled|challenged|mobbed))\b"
+    r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|looks? dejected|jokes with"
+    r"|strikes at|wheels away|in action|is (congratulated|tackled|challenged|mobbed))\b"
     r"|\( (\w+ ){0,2}(left|right|centre|center|l - r) \)|©",
 )
 GERMAN_GRAMMAR = Grammar(
