@@ -36,7 +36,9 @@ def train(
     saved = time.monotonic()
     steps = math.ceil(len(training) / settings.batch_size)
     done = len(progress.curve) * steps + progress.step
-    bar = bars.Progress(total=settings.epochs * steps, initial=done, unit="batch", disable=distributed.rank() > 0)
+    bar = bars.Progress(
+        total=settings.epochs * steps, initial=done, unit="batch", smoothing=0, disable=distributed.rank() > 0
+    )
 
     def run_epoch(epoch: int) -> Record | None:
         """The epoch's row of the curve, or None if its loss is not finite."""
