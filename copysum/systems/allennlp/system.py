@@ -23,7 +23,7 @@ RESERVED = {"@@PADDING@@", "@@UNKNOWN@@", "@start@", "@end@", "@COPY@"}
 OURS_ALONE = {
     "model": ["dropout", "phrase_bonus", "tagger", "coverage_loss"],
     "train": ["average", "warmup", "decay"],
-    "decode": ["ban_unknown", "coverage_penalty", "select_words"],
+    "decode": ["ban_unknown", "coverage_penalty", "select_words", "guard"],
 }
 
 
