@@ -76,7 +76,8 @@ class Model(Trainable):
     def predict(self, pairs: PiecePairs, indices: Sequence[int], search: Search, hardware: Hardware) -> list[Record]:
         """For each index, the summary in both forms, and a mark for a document or a summary that was cut."""
         self.eval()
-        config, found = self.generation(search), {index: {"prediction": "", "raw_prediction": ""} for index in indices}
+        config = self.generation(search)
+        found: dict[int, Record] = {index: {"prediction": "", "raw_prediction": ""} for index in indices}
         limit = config.max_new_tokens or config.max_length - 1
         for group in pairs.by_length(indices, search.batch_size):
             batch = pairs.batch(group)

@@ -47,7 +47,7 @@ def for_training(network: Any, settings: Seq2Seq) -> Any:
         return network
     import peft  # takes seconds
 
-    lora = settings.lora
+    lora: Any = settings.lora  # peft declares alpha an int, and only divides it
     config = peft.LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
     return peft.get_peft_model(network, config)
 

@@ -65,7 +65,7 @@ class Seq2Seq(Generator):
     clip: Clip = Clip()
     train: TrainSettings = TRAINING
     decode: Search = Search()
-    under = ("models", "methods")
+    under = ("models", "methods")  # type: ignore[assignment]
 
     # Release 0.1.0 had these three beside `model`.
     beam = property(lambda self: self.decode.beam)
