@@ -3,4 +3,5 @@ set:
   corpus: cnndm
   evaluate: {split: test, size: all}
   matrix: {dataset: [mini], encoder: [bilstm], embedding: [plain]}
+  systems: []
   baselines: [lead3]

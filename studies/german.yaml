@@ -5,4 +5,5 @@ set:
   evaluate: {split: test, size: 2000}
   report: {measure: rouge2}
   matrix: {dataset: [mini], encoder: [bilstm], embedding: [plain, mbert]}
+  systems: []
   baselines: [lead3, textrank]

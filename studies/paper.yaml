@@ -4,4 +4,5 @@ set:
   recipe: paper
   evaluate: {split: test, size: all}
   matrix: {dataset: [large], encoder: [attention], embedding: [plain, glove_de, glove_mbert]}
+  systems: []
   baselines: [lead3, textrank]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def plan_best(root: Path, extra: Sequence[str], only: Sequence[str]) -> list[Pla
     names = params.matrix.dataset if is_given else [*params.matrix.dataset, *params.datasets]
     sizes = {name: total if (size := params.datasets[name].train) == "all" else min(size, total) for name in names}
 
+    sized = cache(lambda dataset: plan_study(root, NAME, [*extra, f"matrix.dataset=[{dataset}]"]))
     fitting = []
     for plan in plans:
         if not (rung := LADDER.get(plan.label)) or not sizes:  # an experiment of the user's
@@ -57,11 +59,10 @@ def plan_best(root: Path, extra: Sequence[str], only: Sequence[str]) -> list[Pla
         if problem and plan.label not in only:
             if rung.suits(language) or rung.languages == "English":
                 note(f"{plan.label} is left out: {problem}.")
-        elif is_given:
+        elif is_given or [dataset] == plan.params.matrix.dataset:
             fitting.append(plan)
         else:
-            sized = plan_study(root, NAME, [*extra, f"matrix.dataset=[{dataset}]"])
-            fitting += [other for other in sized if other.label == plan.label]
+            fitting += [other for other in sized(dataset) if other.label == plan.label]
     if not fitting:
         raise UserError("no summarizer fits this machine: name one with --only, or add a smaller entry to `datasets`")
     return fitting

@@ -11,7 +11,7 @@ import psutil
 from copysum.advice.choice import MOST, Choice, choose
 from copysum.advice.ladder import is_english
 from copysum.advice.recognising import UNDETERMINED, recognise
-from copysum.advice.survey import Sample, Shape, percentile, read_sample
+from copysum.advice.survey import LONGEST, Sample, Shape, percentile, read_sample
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import UserError, note
 from copysum.project import workspace
@@ -41,7 +41,10 @@ def start(folder: Path, corpus: Path, given: Record) -> tuple[list[str], Choice]
     params = short_params(shipped, settings | choice.settings, language)
     parse_params(read_yaml(params.encode()))
     workspace.create(folder, {"params.yaml": params, CATALOGUE: catalogue_of(shipped)})
-    return [*_about_pairs(sample), about_language, *_about_texts(shape, len(records))], choice
+    found = [*_about_pairs(sample), about_language, *_about_texts(shape, len(records))]
+    if any(len(pair["document"]) > LONGEST for pair in sample.pairs):
+        found.append(f"Some documents are longer than the {LONGEST:,} characters of each that were measured.")
+    return found, choice
 
 
 def short_params(shipped: str, settings: dict[str, Any], language: Language) -> str:

@@ -52,7 +52,8 @@ def init(
     found, choice = start(folder, corpus.expanduser(), given)
     _show(f"Found in {corpus}", found)
     _show("Chosen, and written to params.yaml", choice.reasons)
-    print(f"{ready}\nThen: copysum summarize models/{choice.run} FILE")
+    column = f" --document {shlex.quote(document)}" if document else ""
+    print(f"{ready}\nThen: copysum summarize models/{choice.run} FILE{column}")
 
 
 def _show(heading: str, lines: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 import tempfile
 from contextlib import chdir
 from copy import deepcopy
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,10 @@ def restorable(root: Path, values: Record) -> set[str]:
 
 def _has_params(stage: Record, values: Record) -> bool:
     def now(key: str) -> Any:
-        return reduce(lambda part, name: part.get(name) if isinstance(part, dict) else None, key.split("."), values)  # type: ignore[arg-type]
+        part: Any = values
+        for name in key.split("."):
+            part = part.get(name) if isinstance(part, dict) else None
+        return part
 
     # A stage of another recipe or corpus would find its own entry unchanged.
     chosen = {"recipes": values["recipe"], "corpora": values["corpus"]}

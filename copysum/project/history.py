@@ -33,7 +33,7 @@ class Row:
 
 def find_rows(root: Path) -> list[Row]:
     """Oldest first. A run stands under the first that had it, but every named experiment keeps a row."""
-    rows, seen = [], set()
+    rows, seen = list[Row](), set[str]()
     for name, is_experiment, read in _versions(root):
         try:
             found = list(_rows(name, read))
