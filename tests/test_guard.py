@@ -15,7 +15,7 @@ LEAD = "the council has closed the bridge ."
 
 def written(text, max_length=100, language="en"):
     found = versions([line.split() for line in text.split("\n")], language, max_length)
-    return {" ".join(version.words) for version in found}
+    return {" ".join(version.words) for version in found if not version.leaning}
 
 
 @pytest.mark.parametrize(
@@ -111,6 +111,7 @@ DOCUMENTS = [
 ALLOWED = [
     [
         LEAD,
+        "he is sad about all that .",
         "the mayor has opened a new road .",
         "the mayor has opened a new road , which cost millions .",
         "some drivers are glad about it .",
@@ -153,9 +154,20 @@ def test_sentences_that_share_an_ngram_exclude_each_other():
     assert set(beams([document], beam=20, block_ngrams=3)[0]) == set(document.split("\n"))
 
 
-def test_selection_passes_over_sentences_that_cannot_be_written():
-    document = f"{LEAD}\nhe is very very very very very very very sad about all that ."
-    assert beams([document], tagger=True, select_words=1) == [[LEAD]]
+def test_a_pronoun_stands_only_after_the_sentence_that_it_leans_on():
+    named, leaning, own = (
+        "mayor lee has resigned after ten years .",
+        "she is tired of all politics .",
+        "i am sad about it .",
+    )
+    found = set(beams([f"{LEAD}\n{named}\n{leaning}\n{own}"], beam=30)[0])
+    assert found == {LEAD, named, f"{LEAD}\n{named}", f"{named}\n{leaning}", f"{LEAD}\n{named}\n{leaning}"}
+
+
+@pytest.mark.parametrize("pronoun", ["he is", "we are"])
+def test_selection_passes_over_sentences_that_cannot_be_written_alone(pronoun):
+    document = f"{LEAD}\n{pronoun} very very very very very very very sad about all that ."
+    assert {text.split("\n")[0] for text in beams([document], tagger=True, select_words=1)[0]} == {LEAD}
 
 
 def test_a_headline_is_one_sentence_with_no_full_stop():

@@ -100,9 +100,14 @@ def shows_a_scene(sentence: Sentence, g: Grammar) -> bool:
     return guessed or verb in g.actions or any(word.text == ":" for word in sentence[:4])
 
 
+def has_a_speaker(sentence: Sentence, g: Grammar) -> bool:
+    """It says `I` or `we` outside quote marks."""
+    return any(word.text in g.speakers and word.written != "US" for word in sentence)
+
+
 def leans(sentence: Sentence, g: Grammar) -> bool:
     """It needs an earlier sentence to say who `he`, `the striker` or, outside quote marks, `I` is."""
-    if any(word.text in g.speakers and word.written != "US" for word in sentence):
+    if has_a_speaker(sentence, g):
         return True
     if any(word.text in g.subjects for word in takewhile(lambda word: not word.verb, sentence)):
         return True

@@ -5,7 +5,7 @@ All that the steps need is put into tensors beforehand. Axes as in network.py, a
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from itertools import count, dropwhile
 from typing import NamedTuple, Self
 
 import torch
@@ -19,7 +19,9 @@ from copysum.text.vocabulary import END, PAD, UNK
 # The least probability of an allowed word, so that a beam never dies in the middle of a sentence.
 FLOOR = 1e-20
 # A word is weighted by its sentence's mean tag to this power. It was chosen on validation articles.
-TAG_POWER = 3
+TAG_POWER = 8
+# One repeated n-gram rules out a whole sentence, so the search is given this many times `select_words` to choose from.
+MORE_SELECTED = 1.5
 
 
 class Plan(NamedTuple):
@@ -28,6 +30,7 @@ class Plan(NamedTuple):
     words: list[list[int]]
     claims: list[list[int]]
     sentences: list[int]
+    leaning: list[bool]
 
     def lines(self, ids: list[int]) -> list[list[int]]:
         """A summary's sentences in the article's order, in which a name comes before what refers to it."""
@@ -55,7 +58,8 @@ def plan(
 
     def writable(strict: bool) -> list[Version]:
         found = versions(sentences, language, settings.max_length, strict)
-        return [version for version in found if UNK not in output_ids(version.words)]
+        found = [version for version in found if UNK not in output_ids(version.words)]
+        return list(dropwhile(lambda version: version.leaning, found))  # so the first can open a summary
 
     seen = [*sentences[:-1], sentences[-1][: read - len(numbers) or None]]
     found = writable(strict=True) or writable(strict=False) or [opening(seen, language, settings.max_length)]
@@ -74,7 +78,7 @@ def plan(
         [version.sentence, *(ngram_numbers[ngram] for ngram in _ngrams(ids, settings.block_ngrams))]
         for version, ids in zip(found, words, strict=True)
     ]
-    return Plan(words, claims, numbers[:read])
+    return Plan(words, claims, numbers[:read], [version.leaning for version in found])
 
 
 def _ngrams(ids: list[int], n: int) -> Iterator[tuple[int, ...]]:
@@ -95,10 +99,11 @@ class Guard(NamedTuple):
     claims: Tensor  # (B, C, n): its sentence's number, then numbers for its n-grams. A summary has none twice.
     sentences: Tensor  # (B, S): the number of each source word's sentence
     merits: Tensor  # (B, 1, C): a factor on the probability of each of its words
+    leaning: Tensor  # (B, 1, C): it may be begun only once the sentence before it has been written
 
     @classmethod
     def of(cls, plans: Sequence[Plan], device: torch.device) -> Self:
-        words, claims, sentences = zip(*plans, strict=True)
+        words, claims, sentences, leaning = zip(*plans, strict=True)
         table = _stack([_stack([torch.tensor([*ids, PAD]) for ids in rows], PAD) for rows in words], PAD)
         width = max(len(row) for rows in claims for row in rows)
         parts = (
@@ -107,6 +112,7 @@ class Guard(NamedTuple):
             _stack([torch.tensor([row + row[:1] * (width - len(row)) for row in rows]) for rows in claims], 0),
             _stack([*map(torch.tensor, sentences)], 0),
             torch.ones(len(table), 1, table.shape[1]),
+            _stack([*map(torch.tensor, leaning)], False)[:, None],
         )
         return cls(*(part.to(device) for part in parts))
 
@@ -123,12 +129,15 @@ class Guard(NamedTuple):
         counts = torch.zeros_like(chances).scatter_add(1, self.sentences, chosen.float())
         means = torch.zeros_like(chances).scatter_add(1, self.sentences, chances * chosen) / counts.clamp(min=1)
         merits = (means / means.amax(1, keepdim=True)).gather(1, self.claims[..., 0])[:, None]
-        lengths = self.lengths * (counts.gather(1, self.claims[..., 0]) > 0)[:, None]
-        return self._replace(lengths=lengths, merits=merits**TAG_POWER)
+        kept = (counts.gather(1, self.claims[..., 0]) > 0)[:, None] & (self.lengths > 0)
+        kept[..., 0] |= ~(kept & ~self.leaning).any(-1)  # some version has to open the summary
+        return self._replace(lengths=self.lengths * kept, merits=merits**TAG_POWER)
 
     def start(self) -> Walk:
         position = torch.zeros_like(self.lengths[..., :1])
-        return Walk(self.lengths > 0, position, position.bool().repeat(1, 1, int(self.claims.max()) + 1))
+        return Walk(
+            (self.lengths > 0) & ~self.leaning, position, position.bool().repeat(1, 1, int(self.claims.max()) + 1)
+        )
 
     def allow(self, probabilities: Tensor, walk: Walk, written: int, settings: DecodeSettings) -> Tensor:
         """`probabilities` (B, K, ids), with 0 for what may not follow."""
@@ -145,7 +154,8 @@ class Guard(NamedTuple):
         ended, version = (matching & (self.lengths == position)).max(-1, keepdim=True)
         claimed = walk.claimed | (ended & walk.claimed.scatter(-1, self.claims.take_along_dim(version, 1), True))
         taken = claimed[:, :, None].take_along_dim(self.claims[:, None], -1).any(-1)
-        fresh = ~taken & (self.lengths > 0) & (self.lengths <= room)
+        follows = claimed.take_along_dim((self.claims[:, None, :, 0] - 1).clamp(min=0), -1)
+        fresh = ~taken & (follows | ~self.leaning) & (self.lengths > 0) & (self.lengths <= room)
         return Walk(torch.where(ended, fresh, matching), position.masked_fill(ended, 0), claimed)
 
     def _next_words(self, walk: Walk) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from copysum.errors import UserError
-from copysum.systems.copynet.guard import Guard, Plan, Walk
+from copysum.systems.copynet.guard import MORE_SELECTED, Guard, Plan, Walk
 from copysum.systems.copynet.network import CopyNet, DecoderState, Memory, Sources
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import COPY, END, PAD, START, UNK
@@ -39,7 +39,8 @@ def beam_search(
     guard = Guard.of(plans, sources.ids.device) if settings.guard else None
     memory, state = network.encode(sources)
     if settings.select_words:
-        memory = select(network, sources, memory, settings.select_words, guard)
+        words = int(settings.select_words * (MORE_SELECTED if guard else 1))
+        memory = select(network, sources, memory, words, guard)
         if guard and network.tagger:
             guard = guard.within(memory.padding[:, 0] == 0, network.tagger(memory.states).sigmoid())
     walk = guard.start() if guard else None

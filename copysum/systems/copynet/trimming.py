@@ -13,6 +13,7 @@ from copysum.systems.copynet.clauses import (
     PAUSES,
     STOPS,
     Sentence,
+    has_a_speaker,
     is_statement,
     leans,
     main_clause,
@@ -39,6 +40,7 @@ class Version(NamedTuple):
     sentence: int  # its number in the document
     words: Words  # without the full stop
     stop: Words  # the full stop, or nothing if the words end in one of their own, as a quotation may
+    leaning: bool = False  # it may only follow the sentence before it, which says who `he` is
 
 
 def versions(sentences: Sequence[Words], language: Language, max_length: int, strict: bool = True) -> list[Version]:
@@ -50,11 +52,13 @@ def versions(sentences: Sequence[Words], language: Language, max_length: int, st
         whole = read(_before_run_on(words, rules.starters), g) if len(words) <= LONGEST_SENTENCE else []
         if not (sentence := trimmer.plain(whole)):
             continue
-        misplaced = count > 0 and (leans(sentence, g) or shows_a_scene(sentence, g))
+        leaning = strict and count > 0 and leans(sentence, g)
+        follows = found and found[-1].sentence == number - 1 and not (trimmer.headline or has_a_speaker(sentence, g))
+        misplaced = count > 0 and ((leaning and not follows) or shows_a_scene(sentence, g))
         if strict and (misplaced or stop == ["?"] or not is_statement(whole, g)):
             continue
         for version in trimmer.trim(sentence):
-            found.append(Version(number, version, [] if STOPS & set(version[-2:]) else stop or ["."]))
+            found.append(Version(number, version, [] if STOPS & set(version[-2:]) else stop or ["."], leaning))
     return [version for version in found if len(version.words) + len(version.stop) <= max_length]
 
 
