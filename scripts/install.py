@@ -89,7 +89,8 @@ def main(folder: Path, handed_over: bool) -> None:
         if not python.exists():
             venv.create(folder, symlinks=os.name != "nt")
         sys.exit(subprocess.call([os.fspath(python), __file__, os.fspath(folder), "--handed-over"]))
-    if not find_spec("pip") and subprocess.run([python, "-m", "ensurepip"], capture_output=True).returncode:
+    add_pip = [os.fspath(python), "-m", "ensurepip", "--default-pip"]  # else a plain `pip` would be the system's
+    if not find_spec("pip") and subprocess.run(add_pip, capture_output=True).returncode:
         sys.exit(
             "error: this Python comes without pip. Install its venv package (`apt install python3-venv`), "
             f"or run `uv pip install --python {folder} pip`."
