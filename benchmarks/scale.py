@@ -76,7 +76,7 @@ def measure(name: str, folder: Path) -> tuple[float, int]:
         process = subprocess.Popen(
             command(name),
             cwd=folder,
-            env=environment | {"PYTHONPATH": str(ROOT)},
+            env=environment | {"PYTHONPATH": str(ROOT), "DVC_STAGE": name},  # as under DVC, so that it keeps a log
             stdout=output,
             stderr=output,
             start_new_session=True,

@@ -102,6 +102,25 @@ def test_the_search_keys_are_those_of_generate(tiny, tmp_path, family):
     assert expected != stock(tiny(family), TEXTS, **theirs)
 
 
+@pytest.mark.parametrize(
+    ("family", "beam", "block"), [("bart", 1, 2), *((family, 3, 0) for family in FAMILIES)]
+)  # in a beam, its blocking of repeats is not quite that of `generate`
+def test_ctranslate2_writes_what_generate_does(tiny, tmp_path, family, beam, block):
+    pytest.importorskip("ctranslate2")
+    folder = saved(fit(tiny(family), train={"epochs": 1}), tmp_path)
+    fast = Summarizer.load(folder, engine="ctranslate2", beam=beam, block_ngrams=block).summarize(TEXTS)
+    assert all(fast) and fast == stock(folder, TEXTS, num_beams=beam, no_repeat_ngram_size=block)
+
+
+def test_int8_needs_its_engine_and_the_engine_its_package(tiny, tmp_path, monkeypatch):
+    folder = saved(fit(tiny("bart"), fine_tune="none"), tmp_path)
+    with pytest.raises(UserError, match="`int8` needs `engine: ctranslate2`"):
+        Summarizer.load(folder, int8=True)
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    with pytest.raises(UserError, match="pip install ctranslate2"):
+        Summarizer.load(folder, engine="ctranslate2").summarize(TEXTS)
+
+
 def test_transformers_can_save_the_folder_again(tiny, tmp_path):
     AutoModelForSeq2SeqLM.from_pretrained(saved(fit(tiny("bart")), tmp_path / "ours")).save_pretrained(tmp_path)
     assert read_json(tmp_path / "generation_config.json")["num_beams"] == 2

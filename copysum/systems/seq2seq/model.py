@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cache
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.loading import longest_input
 from copysum.settings import Language
 from copysum.storage.files import Record
+from copysum.systems.seq2seq.engine import CTranslate2
 from copysum.systems.seq2seq.memory import keep_few_kernels, release_freed_memory
 from copysum.systems.seq2seq.pairs import Batch, PiecePairs
 from copysum.systems.seq2seq.settings import Search, Seq2Seq
@@ -35,6 +37,7 @@ class Model(Trainable):
             self.window = max(self.window, clip.source or 0, clip.target)
         source = clip.source or (TRAINING_SOURCE if settings.learns else self.window)
         self.room = min(source, self.window), min(clip.target, self.window)
+        self._ctranslate2 = cache(lambda int8: CTranslate2(self.network, tokenizer, int8))
 
     def pairs(self, records: Sequence[Record]) -> PiecePairs:
         return PiecePairs(records, self.settings, self.language, self.tokenizer, self.room)
@@ -80,13 +83,8 @@ class Model(Trainable):
         found: dict[int, Record] = {index: {"prediction": "", "raw_prediction": ""} for index in indices}
         limit = config.max_new_tokens or config.max_length - 1
         for group in pairs.by_length(indices, search.batch_size):
-            batch = pairs.batch(group)
-            inputs = {
-                "input_ids": batch.documents.to(hardware.device),
-                "attention_mask": batch.mask.to(hardware.device),
-            }
-            with explain_out_of_memory("lower decode.batch_size or decode.beam"), hardware.autocast():
-                written = self.network.generate(**inputs, generation_config=config).tolist()
+            with explain_out_of_memory("lower decode.batch_size or decode.beam"):
+                written = self._search(pairs.batch(group), search, config, hardware)
             for index, ids in zip(group, written, strict=True):
                 text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
                 found[index] = {"prediction": tokenize(text, self.language), "raw_prediction": text}
@@ -97,13 +95,21 @@ class Model(Trainable):
                     found[index]["prediction_cut"] = True
         return [found[index] for index in indices]
 
+    def _search(self, batch: Batch, search: Search, config: GenerationConfig, hardware: Hardware) -> list[list[int]]:
+        if search.engine == "ctranslate2":
+            documents = [ids[mask == 1].tolist() for ids, mask in zip(batch.documents, batch.mask, strict=True)]
+            return self._ctranslate2(search.int8).generate(documents, config)
+        documents, mask = batch.documents.to(hardware.device), batch.mask.to(hardware.device)
+        with hardware.autocast():
+            return self.network.generate(documents, attention_mask=mask, generation_config=config).tolist()
+
     def rouge(self, pairs: PiecePairs, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
         found = self.predict(pairs, indices, Search(beam=1, batch_size=2 * batch_size), hardware)
         references = [pairs.records[index]["summary"] for index in indices]
         return mean_rouge([record["prediction"] for record in found], references, self.language)
 
 
-def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
+def _follow_beams(past: Any, beams: torch.Tensor) -> Any:
     """A document's keys and values are the same in all its beams, so only the summary's are copied at each step."""
-    getattr(cache, "self_attention_cache", cache).reorder_cache(beams)
-    return cache
+    getattr(past, "self_attention_cache", past).reorder_cache(beams)
+    return past

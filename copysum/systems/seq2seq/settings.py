@@ -48,6 +48,14 @@ class Search(Settings):
     length_penalty: float | None = None
     block_ngrams: NonNegativeInt | None = None
     batch_size: PositiveInt = 1
+    engine: Literal["transformers", "ctranslate2"] = "transformers"
+    int8: bool = False  # rounds the weights, which changes some words
+
+    @model_validator(mode="after")
+    def _int8_has_its_engine(self) -> Self:
+        if self.int8 and self.engine != "ctranslate2":
+            raise ValueError("`int8` needs `engine: ctranslate2`")
+        return self
 
 
 class Seq2Seq(Generator):
