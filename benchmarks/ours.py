@@ -25,10 +25,11 @@ UNCLIPPED = ClipSettings(source=10**6, target=10**6)
 
 
 def build(job: Job) -> tuple[Model, Hardware]:
-    hardware = Hardware.choose(job["precision"])
     torch.manual_seed(1)
     config = ModelConfig(clip=UNCLIPPED, encoder=job["encoder"], network=job["recipe"]["model"])
-    return Model(config, Vocabulary(job["words"], lowercase=True)).to(hardware.device), hardware
+    model = Model(config, Vocabulary(job["words"], lowercase=True))
+    hardware = Hardware.choose(job["precision"], model)
+    return model.to(hardware.device), hardware
 
 
 def examples(model: Model, pairs: Pairs, hardware: Hardware) -> Examples:

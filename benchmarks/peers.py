@@ -19,6 +19,9 @@ trial of 6 steps; we search at the recipe's.
 The limit is the time that the matrix products of our `linear` would take at the best rate that one large product
 reaches here, at our precision. It leaves out all other work.
 
+`tuned` is a training step of that recipe on 16 such pairs, each seen for the second time or later, as in all epochs
+but the first. `seq2seq` and `jobs` are described in their modules, and run once, on the CPU.
+
 The last line is JSON. A ratio is the peer's time over ours, or null if one of the two did not run.
 """
 
@@ -36,9 +39,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+import yaml
 
+from benchmarks import jobs, seq2seq
 from benchmarks.worker import Job, Pairs
-from benchmarks.workload import SIZES, Size
+from benchmarks.workload import SIZES, TUNED, Size
 from copysum.compute.hardware import Hardware
 from copysum.errors import UserError, exit_on_user_error, note
 
@@ -64,6 +69,11 @@ SYSTEMS = {
     "bert": System("copysum, frozen BERT-base", tasks=("embed",)),
 }
 OURS_BESIDE = {"allennlp": "linear", "opennmt": "additive"}
+PARTS = {
+    "tuned": ["tuned_train_vs_limit"],
+    "seq2seq": ["seq2seq_train_vs_trainer", "seq2seq_decode_vs_generate"],
+    "jobs": ["jobs2_vs_jobs1"],
+}
 
 
 @dataclass
@@ -98,9 +108,18 @@ class Bench:
         timings = ", ".join(f"{seconds:.3g}" for seconds in answer["seconds"])
         note(f"{name}, {task}: {timings} s for {result.articles} articles, {answer['peak_gb']:.1f} GB")
 
-    def gflops(self) -> float:
-        answer = self._run("linear", "multiply", [[]] * 10, side=self.size.product)
+    def gflops(self, **changes: object) -> float:
+        answer = self._run("linear", "multiply", [[]] * 10, side=self.size.product, **changes)
         return 2 * self.size.product**3 / min(answer["seconds"]) / 1e9
+
+    def tuned_vs_limit(self) -> float:
+        recipe = yaml.safe_load((ROOT / "params.yaml").read_bytes())["recipes"]["tuned"]
+        precision = "fp32" if self.precision == "auto" else self.precision  # what `auto` takes for so small a model
+        answer = self._run("linear", "train", TUNED.batches(8) * 4, recipe=recipe, words=TUNED.words())
+        seconds = statistics.median(answer["seconds"][8:])
+        limit = TUNED.train_gflop(bilinear=True) / self.gflops(precision=precision)
+        note(f"tuned, train: {seconds:.3g} s a step in {precision}, and the limit is {limit:.3g} s")
+        return seconds / limit
 
     def _batch_size(self, name: str, task: str) -> int:
         if task == "embed":
@@ -158,9 +177,11 @@ def figures(results: Results, size: Size, gflops: float) -> dict[str, float | No
             theirs, mine = results.get(peer, {}).get(task), results.get(ours, {}).get(task)
             found[f"{task}_vs_{peer}"] = round(mine.rate / theirs.rate, 2) if mine and theirs else None
     train, decode = (results.get("linear", {}).get(task) for task in ("train", "decode"))
+    over_limit = round(train.seconds * gflops / size.train_gflop(), 2) if train else None
     return found | {
         "train_peak_gb": round(train.peak_gb, 2) if train else None,
-        "train_over_limit": round(train.seconds * gflops / size.train_gflop(), 2) if train else None,
+        "train_over_limit": over_limit,
+        "train_vs_limit": over_limit,
         "decode_over_limit": round(gflops / decode.rate / size.decode_gflop(), 2) if decode else None,
         "gflops": round(gflops),
     }
@@ -169,7 +190,8 @@ def figures(results: Results, size: Size, gflops: float) -> dict[str, float | No
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     tasks = ["train", "decode", "embed"]
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--systems", nargs="+", choices=[*SYSTEMS, *PARTS], default=[*SYSTEMS, *PARTS])
+    parser.add_argument("--chats", type=Path, help="a corpus such as SAMSum for seq2seq, in place of invented chats")
     parser.add_argument("--tasks", nargs="+", choices=tasks, default=tasks)
     parser.add_argument("--size", choices=SIZES, default="thesis")
     parser.add_argument("--rounds", type=int, default=1, help="more give steadier figures on a busy machine")
@@ -207,10 +229,23 @@ def main() -> None:
                 note(f"error: {error}")
                 failed = True
 
+    parts = {
+        "tuned": lambda: {"tuned_train_vs_limit": round(bench.tuned_vs_limit(), 2)},
+        "seq2seq": lambda: seq2seq.measure(arguments.chats, arguments.precision, arguments.threads),
+        "jobs": lambda: {"jobs2_vs_jobs1": round(jobs.jobs2_vs_jobs1(), 2)},
+    }
+    found = figures(results, size, gflops) | {key: None for keys in PARTS.values() for key in keys}
+    for name in filter(arguments.systems.__contains__, PARTS):
+        try:
+            found |= parts[name]()
+        except UserError as error:
+            note(f"error: {error}")
+            failed = True
+
     setting = {"size": arguments.size, "device": hardware.device.type, "threads": arguments.threads}
     setting |= {"precision": "bf16" if hardware.bf16 else "fp32", "rounds": arguments.rounds}
     print(table(results, size, gflops), end="\n\n")
-    print(json.dumps(figures(results, size, gflops) | setting))
+    print(json.dumps(found | setting))
     sys.exit(failed)
 
 

@@ -20,14 +20,16 @@ class Size:
     target: int = 56
     beam: int = 4
     steps: int = 100
+    spread: float = 0.55  # of the summaries' lengths in a batch, to either side of the mean
     product: int = 2048  # the side of the matrices that find the machine's limit
 
     def words(self) -> list[str]:
         return [f"w{rank}" for rank in range(self.vocabulary)]
 
     def target_lengths(self) -> list[int]:
-        """Spread evenly, with CNN/DailyMail's standard deviation of about a third of the mean."""
-        return [round(self.target * (0.45 + 1.1 * (row + 0.5) / self.batch)) or 1 for row in range(self.batch)]
+        """Spread evenly, by default with CNN/DailyMail's standard deviation of about a third of the mean."""
+        shares = (1 + self.spread * (2 * (row + 0.5) / self.batch - 1) for row in range(self.batch))
+        return [round(self.target * share) or 1 for share in shares]
 
     def batches(self, count: int) -> list[Pairs]:
         """Zipf's law over 1.5 times the vocabulary, which at 50,000 leaves 3% of the words unknown."""
@@ -60,10 +62,11 @@ class Size:
             "decode": {"beam": self.beam, "min_length": steps, "max_length": steps, "batch_size": self.batch},
         }
 
-    def train_gflop(self) -> float:
-        """Of one step with the biLSTM and linear attention. The backward pass has two products for each forward."""
+    def train_gflop(self, bilinear: bool = False) -> float:
+        """Of one step with the biLSTM. The backward pass has two products for each forward."""
         positions = sum(self.target_lengths()) + self.batch
-        return 3 * (self.batch * self._per_article() + positions * self._per_position()) / 1e9
+        attention_scores = 2 * self.width * (self.width + self.source) if bilinear else 0
+        return 3 * (self.batch * self._per_article() + positions * (self._per_position() + attention_scores)) / 1e9
 
     def decode_gflop(self) -> float:
         """Of one article."""
@@ -85,3 +88,5 @@ SIZES = {
     "medium": Size(vocabulary=10_000, width=256, batch=16, source=200, target=28, steps=40),
     "tiny": Size(vocabulary=300, word_width=16, width=32, batch=4, source=20, target=6, steps=8, product=256),
 }
+# The recipe `tuned` on CNN/DailyMail, whose batches hold summaries of like length.
+TUNED = Size(vocabulary=1000, word_width=64, width=128, batch=16, target=60, spread=0.2)

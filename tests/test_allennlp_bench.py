@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks import ours
 from benchmarks.peers import Result, figures
+from benchmarks.seq2seq import fastest_as_good
 from benchmarks.worker import expect_all_steps
 from benchmarks.workload import SIZES, Size
 
@@ -17,6 +18,12 @@ def test_ratios_are_per_article_and_null_without_both_sides():
     found = figures(results, Size(), gflops=100)
     assert (found["train_vs_allennlp"], found["decode_vs_allennlp"]) == (35, 40)
     assert found["train_vs_opennmt"] is found["decode_vs_opennmt"] is None
+
+
+def test_an_engine_that_loses_rouge_does_not_count():
+    seconds = {"generate": 12, "transformers": 10, "ctranslate2": 6, "int8": 3}
+    scores = {"generate": 45, "transformers": 45, "ctranslate2": 44.8, "int8": 44.6}
+    assert fastest_as_good(seconds, scores) == {"seq2seq_decode_vs_generate": 2, "seq2seq_engine": "ctranslate2"}
 
 
 def test_the_batches_have_the_stated_shape():

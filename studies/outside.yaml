@@ -1,0 +1,10 @@
+about: "Two published systems' output beside ours, with every measure; put their files in data/mine"
+extends: _cnndm
+set:
+  recipe: faithful
+  evaluate: {ids: data/mine/bart-large-cnn-1000.jsonl.gz, size: 300, entailment: cross-encoder/nli-MiniLM2-L6-H768}
+  systems: [extractor]
+  baselines: [lead3, see2017, bart_large]
+  methods:
+    see2017: {kind: file, path: data/mine/see2017-pointer-gen-cov.jsonl.gz}
+    bart_large: {kind: file, path: data/mine/bart-large-cnn-1000.jsonl.gz}
