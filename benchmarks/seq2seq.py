@@ -31,9 +31,9 @@ from copysum.corpus.reading import Tally, read_path
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import exit_on_user_error, note
 from copysum.evaluation.rouge import mean_rouge
-from copysum.settings import Precision, parse
+from copysum.settings import Precision
 from copysum.storage.files import Record
-from copysum.systems.kinds import ModelEntry
+from copysum.systems.seq2seq.settings import Seq2Seq
 from copysum.systems.system import Task
 from copysum.text.words import tokenize
 
@@ -81,7 +81,7 @@ def train_ours(pairs: list[Record], precision: Precision, folder: Path) -> float
     records = [pair | {f"raw_{key}": pair[key] for key in ("document", "summary")} for pair in pairs]
     entry = {"kind": "seq2seq", "model": MODEL, "train": {"epochs": 1, "rouge_sample": 0}}
     task = Task("en", precision, records, records[:1])
-    system = Seq2SeqSystem(parse(ModelEntry, entry, "the benchmark"), task)
+    system = Seq2SeqSystem(Seq2Seq.model_validate(entry, context="models"), task)
     start = time.perf_counter()
     system._fine_tune(task)
     seconds = time.perf_counter() - start
@@ -148,7 +148,8 @@ def measure(
 
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     training, validation = read_chats(chats, summaries)
-    documents, references = [pair["document"] for pair in validation], [pair["summary"] for pair in validation]
+    documents = [pair["document"] for pair in validation]
+    references = [tokenize(pair["summary"], "en") for pair in validation]
     bf16, figures = Hardware.choose(precision).bf16, dict[str, Any](chats="given" if chats else "invented")
     with tempfile.TemporaryDirectory() as scratch:
         folder = model or Path(scratch, "ours")
@@ -160,8 +161,7 @@ def measure(
         searches |= {engine: alone(search_ours, documents, precision, folder, engine) for engine in ENGINES}
     scores = {}
     for name, (seconds, written) in searches.items():
-        tokenized = ([tokenize(text, "en") for text in texts] for texts in (written, references))
-        scores[name] = mean_rouge(*tokenized, "en")["rouge1"]  # type: ignore[call-arg]
+        scores[name] = mean_rouge([tokenize(text, "en") for text in written], references, "en")["rouge1"]
         note(f"seq2seq, {name}: {len(documents) / seconds:.3g} summaries a second, ROUGE-1 {scores[name]:.2f}")
     return figures | fastest_as_good({name: seconds for name, (seconds, _) in searches.items()}, scores)
 

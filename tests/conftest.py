@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 # The tests run side by side, one to a core.
@@ -22,15 +23,20 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def finished_workspace(tmp_path_factory):
+def finished_workspace(tmp_path_factory, worker_id):
+    """Made once for all of pytest's workers."""
     from copysum.project.workspace import create
     from tests.workspaces import commit, repro, shrink
 
-    root = tmp_path_factory.mktemp("finished") / "workspace"
-    create(root)
-    shrink(root, root.parent / "my corpus")
-    repro(root)
-    commit(root)
+    shared = tmp_path_factory.getbasetemp() / ("finished" if worker_id == "master" else "../finished")
+    root, done = shared.resolve() / "workspace", shared.resolve() / "done"
+    with FileLock(root.with_suffix(".lock")):
+        if not done.exists():
+            create(root)
+            shrink(root, root.parent / "my corpus")
+            repro(root)
+            commit(root)
+            done.touch()
     return root
 
 

@@ -49,7 +49,7 @@ def root(tmp_path):
 @pytest.mark.parametrize("name", list_studies(ROOT))
 def test_every_study_is_valid_and_dvc_makes_its_runs(root, name):
     pipeline = load_yaml(ROOT / "dvc.yaml")
-    for plan in plan_study(root, name):
+    for plan in plan_study(root, name, ["local.corpus=chats"] if name == "micro-bart" else []):
         (root / "params.yaml").write_text(plan.params.model_dump_json())
         stages = DataResolver(SimpleNamespace(fs=localfs, config={}), str(root), pipeline).resolve()["stages"]
         metrics = {path for stage in stages.values() for entry in stage.get("metrics", []) for path in entry}
@@ -155,6 +155,7 @@ def test_a_merged_study_has_one_report_without_labels(workspace):
     assert rows == [("trial", "lead1"), ("trial", "first20"), ("", "references")]
 
 
+@pytest.mark.slow
 def test_a_study_run_in_parts_has_the_report_of_the_whole(workspace):
     parts = "{one:['baselines=[lead1]'],two:['baselines=[first20]']}"
     edit(workspace, f"+studies.trial={{about:Two,merge:true,set:['matrix.dataset=[]'],experiments:{parts}}}")
@@ -211,6 +212,7 @@ def test_a_kept_experiment_joins_after_the_corpus_has_moved_but_not_after_it_has
         keep_results(workspace, "trial", plans, plans[1:])
 
 
+@pytest.mark.slow
 def test_the_workspaces_own_code_plans_and_runs_a_study(workspace):
     (workspace / "copysum/systems/baselines/last.py").write_text(LAST_WORD)  # a file that git does not know yet
     with (workspace / "copysum/systems/kinds.py").open("a") as file:

@@ -158,7 +158,7 @@ def _entailment(job: Job, scratch: Path, clock: Clock) -> Measured:
 
     name, _, revision = job.settings["model"].partition("@")
     stand_in = _at_hand(name, revision or None, "AutoModelForSequenceClassification", scratch)
-    judge = Entailment(stand_in.get("model", job.settings["model"]))
+    judge = Entailment(stand_in.get("model") or job.settings["model"])
     records = typical(job.records, BATCHES, 1)
     texts = [(Text(record["summary"], job.language), Text(record["document"], job.language)) for record in records]
     judge(texts[:1])

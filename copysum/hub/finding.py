@@ -60,7 +60,7 @@ def _languages(name: str, revision: str | None) -> list[str]:
         if card is None:
             with told_waits(longest=0):
                 card = hf_hub_download(name, CARD, revision=revision)
-        stated = (metadata_load(card) or {}).get("language") or []  # type: ignore[arg-type]
+        stated = (metadata_load(card) or {}).get("language") or []
         codes = [stated] if isinstance(stated, str) else list(stated)
     except Exception:  # a card that is missing, unreadable or out of reach is no reason to stop
         return []

@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -32,7 +31,10 @@ def stage_names(root: Path, values: dict[str, Any]) -> list[str]:
     def axis(given: Any) -> list[Any]:
         if not isinstance(given, str):
             return given
-        return reduce(lambda part, key: part.get(key, {}), given.strip("${}").split("."), values)  # type: ignore[return-value]
+        found: Any = values
+        for key in given.strip("${}").split("."):
+            found = found.get(key, {})
+        return found
 
     with suppress(AttributeError, KeyError, TypeError):  # what is wrong with the files is for DVC and `check` to say
         stages = read_yaml((root / "dvc.yaml").read_bytes(), "dvc.yaml")["stages"]

@@ -16,7 +16,7 @@ Earlier = Literal["first", "previous"]
 
 
 class ReportSettings(Settings):
-    samples: int = Field(5, ge=0, le=MAX_SAMPLES)
+    samples: int = Field(default=5, ge=0, le=MAX_SAMPLES)
     measure: Literal["rouge1", "rouge2", "rougeLsum"] = "rouge1"  # what the paired tests and the figures go by
     against: Earlier = "first"  # the experiment of a study that each later one is tested against
 

@@ -8,7 +8,7 @@ at which it first stands in its own article. So equal words have equal ids, and 
 """
 
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -87,7 +87,7 @@ class CopyNet(nn.Module):
         self.encoder = build_encoder(encoder, settings.word_width + contextual_width, settings)
         width = self.encoder.width
         self.target_embedding = nn.Embedding(self.target_size, settings.target_width)
-        self.attention = ATTENTION[settings.attention](width)
+        self.attention: Any = ATTENTION[settings.attention](width)
         self.input_projection = FastLinear(settings.target_width + 2 * width, width)
         self.cell = nn.LSTMCell(width, width)
         self.generation = FastLinear(width, self.target_size)

@@ -22,7 +22,7 @@ Width = Annotated[Size, Field(multiple_of=2)]
 
 class SelfAttentionSettings(Settings):
     width: Width = 256
-    layers: int = Field(4, gt=0, le=64)
+    layers: int = Field(default=4, gt=0, le=64)
     heads: PositiveInt = 8
     attention_width: Size = 1024
     feedforward_width: Size = 1024
@@ -74,15 +74,15 @@ class CopyNetKind(Kind):
     train: TrainSettings
     vocabulary: Path
     vectors: Path | None
-    elmo_weights: Path | None = Field(None, exclude=True)  # `contextual` holds their hash
-    store: Store = Field(Store(), exclude=True)
+    elmo_weights: Path | None = Field(default=None, exclude=True)  # `contextual` holds their hash
+    store: Store = Field(default=Store(), exclude=True)
     under = ()  # `matrix` asks for it, with the recipe's settings
 
 
 class DecodeSettings(Settings):
-    beam: int = Field(4, gt=0, le=1000)
+    beam: int = Field(default=4, gt=0, le=1000)
     min_length: NonNegativeInt = 0
-    max_length: int = Field(100, gt=0, le=100_000)
+    max_length: int = Field(default=100, gt=0, le=100_000)
     length_penalty: NonNegativeFloat = 0
     coverage_penalty: NonNegativeFloat = 0
     select_words: NonNegativeInt = 0

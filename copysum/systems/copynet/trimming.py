@@ -45,7 +45,7 @@ class Version(NamedTuple):
 
 def versions(sentences: Sequence[Words], language: Language, max_length: int, strict: bool = True) -> list[Version]:
     """The versions of at most `max_length` words. Unless `strict`, also those of sentences that cannot stand alone."""
-    rules, found = rules_of(language), []
+    rules, found = rules_of(language), list[Version]()
     g, trimmer = rules.grammar, Trimmer(rules.grammar, headline=max_length <= HEADLINE)
     for count, (number, written) in enumerate(_text(sentences)):
         words, stop = _split_stop(written)

@@ -109,7 +109,7 @@ def _from_config(config: Any) -> Any:
 
 
 def _raw(article: Article) -> str:
-    return article.record.get("raw_document", article.record["document"])
+    return str(article.record.get("raw_document", article.record["document"]))
 
 
 @lru_cache(maxsize=4096)

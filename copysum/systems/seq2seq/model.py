@@ -97,8 +97,8 @@ class Model(Trainable):
 
     def _search(self, batch: Batch, search: Search, config: GenerationConfig, hardware: Hardware) -> list[list[int]]:
         if search.engine == "ctranslate2":
-            documents = [ids[mask == 1].tolist() for ids, mask in zip(batch.documents, batch.mask, strict=True)]
-            return self._ctranslate2(search.int8).generate(documents, config)
+            rows = [ids[real == 1].tolist() for ids, real in zip(batch.documents, batch.mask, strict=True)]
+            return self._ctranslate2(search.int8).generate(rows, config)
         documents, mask = batch.documents.to(hardware.device), batch.mask.to(hardware.device)
         with hardware.autocast():
             return self.network.generate(documents, attention_mask=mask, generation_config=config).tolist()
