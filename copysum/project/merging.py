@@ -18,7 +18,7 @@ class Entry:
     start: int
     end: int
     column: int
-    node: yaml.Node | None
+    node: Any  # PyYAML's, or None for an empty file
 
     def children(self, lines: list[str]) -> dict[str, "Entry"]:
         pairs, found = self.node.value if isinstance(self.node, yaml.MappingNode) else [], {}
