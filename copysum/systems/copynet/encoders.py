@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from copysum.compute.linear import FastLinear
 from copysum.systems.copynet.fast_paths import attend
@@ -63,8 +64,12 @@ class SelfAttention(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         states = self.input(words) + sinusoids(words.shape[1], self.width, words.device)
-        for layer in self.layers:
-            states = layer(states, mask)
+        for number, layer in enumerate(self.layers):
+            # The lower half is computed again in the backward pass, once that has freed the upper half's memory.
+            if number < len(self.layers) // 2 and torch.is_grad_enabled():
+                states = checkpoint(layer, states, mask, use_reentrant=False)
+            else:
+                states = layer(states, mask)
         return states, _last(states, mask)
 
 
