@@ -166,6 +166,33 @@ embeddings:                    # `vectors` start the word vectors; a `contextual
       download:
         url: https://int-emb-glove-de-wiki.s3.eu-central-1.amazonaws.com/vectors.txt
     contextual: {model: google-bert/bert-base-multilingual-cased, layers: [-1], pooling: first}
+  elmo_allennlp:               # this and the next three follow AllenNLP 0.8's defaults, as the thesis's studies do
+    contextual:
+      elmo:
+        weights:
+          url: https://allennlp.s3.amazonaws.com/models/elmo/2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_weights.hdf5
+          sha256: a6b92b9ccbb13fe489faacd2221c795d4bebe84b75f8aded9d85ea464fa5c994
+        options:
+          url: https://allennlp.s3.amazonaws.com/models/elmo/2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_options.json
+          sha256: 86cb4c1a7e2f25e3867d06810e33ae27fbbd511ac77ca377be5fb7405a7085b1
+      layers: [0, 1, 2]
+      dropout: 0.5             # on the mix of the layers
+  elmo_tuned_allennlp:
+    contextual:
+      elmo:
+        weights:
+          url: https://allennlp.s3.amazonaws.com/models/elmo/2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_weights.hdf5
+          sha256: a6b92b9ccbb13fe489faacd2221c795d4bebe84b75f8aded9d85ea464fa5c994
+        options:
+          url: https://allennlp.s3.amazonaws.com/models/elmo/2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_options.json
+          sha256: 86cb4c1a7e2f25e3867d06810e33ae27fbbd511ac77ca377be5fb7405a7085b1
+      layers: [0, 1, 2]
+      dropout: 0.5
+      tune: {learning_rate: null, unfreeze_per_epoch: all}
+  gpt_allennlp:                # 8 MB of stored vectors an article: see `features_gb`
+    contextual: {model: openai-community/openai-gpt, layers: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], pooling: last}
+  bert_allennlp:               # AllenNLP mixes GPT's input layer in, but not BERT's
+    contextual: {model: google-bert/bert-base-uncased, layers: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], pooling: last}
 
 models:                        # summarizers other than CopyNet: docs/extractor.md, docs/seq2seq.md
   extractor: {kind: extractor} # no pretrained model
@@ -351,6 +378,52 @@ recipes:
     clip: {source: 400, target: 100}
     vocabulary: {size: 50000, lowercase: auto}
     model: {word_width: 128, target_width: 30, width: 512, attention: linear, dropout: 0}
+    train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, sort_by_summary: false, epochs: 20}
+    decode: {beam: 4, max_length: 100, unknown_reads_source: true, batch_size: 32}
+  thesis_allennlp:             # `thesis` with AllenNLP 0.8's defaults, which the thesis's studies use: docs/method.md
+    clip: {source: 400, target: 100}
+    vocabulary: {size: 50000, lowercase: auto}
+    model:
+      word_width: 100
+      target_width: 30
+      width: 512
+      attention: linear
+      dropout: 0
+      source_marks: true       # the encoder reads a mark before and after the source
+      self_attention:
+        form: allennlp         # its stacked_self_attention; or vaswani
+        width: 256
+        layers: 4
+        heads: 8
+        attention_width: 1024
+        feedforward_width: 1024
+        dropout: 0.2           # on what each block adds to the states
+        attention_dropout: 0.1
+        feedforward_dropout: 0.1
+    train:
+      optimizer: adagrad
+      learning_rate: 0.15
+      accumulator: 0.1
+      batch_size: 32
+      sort_by_summary: false
+      epochs: 10
+      patience: null
+      clip_value: 5
+      clip_norm: 2
+      rouge_sample: 100
+    decode:
+      beam: 4
+      min_length: 0
+      max_length: 100
+      length_penalty: 0
+      block_ngrams: 0
+      ban_unknown: false
+      unknown_reads_source: true
+      batch_size: 32
+  thesis_large_allennlp:       # `thesis_large` likewise
+    clip: {source: 400, target: 100}
+    vocabulary: {size: 50000, lowercase: auto}
+    model: {word_width: 128, target_width: 30, width: 512, attention: linear, dropout: 0, source_marks: true}
     train: {optimizer: adagrad, learning_rate: 0.15, accumulator: 0.1, batch_size: 32, sort_by_summary: false, epochs: 20}
     decode: {beam: 4, max_length: 100, unknown_reads_source: true, batch_size: 32}
   paper:

@@ -12,6 +12,7 @@ reference: .venv-allennlp/installed ## Build the environment of real AllenNLP (P
 
 parity: reference ## Let AllenNLP write anew the stored results that the tests compare with
 	.venv-allennlp/bin/python -m reference.allennlp_parity tests/allennlp
+	.venv-allennlp/bin/python -m reference.allennlp_encoder tests/allennlp
 
 bench: install reference .venv-opennmt/installed ## Time copysum beside AllenNLP and OpenNMT-py; options in BENCH="--help"
 	@.venv/bin/python -m benchmarks.peers $(BENCH)

@@ -1,5 +1,5 @@
 about: What the thesis's tables share
 extends: _cnndm
 set:
-  recipe: thesis
+  recipe: thesis_allennlp
   pick: head

@@ -6,6 +6,6 @@ merge: true   # one report, as if the experiments were one matrix
 experiments:
   plain: {}
   glove: {matrix: {embedding: [glove]}}
-  gpt: {matrix: {embedding: [gpt]}}
-  bert: {matrix: {embedding: [bert]}}
+  gpt: {matrix: {embedding: [gpt_allennlp]}}
+  bert: {matrix: {embedding: [bert_allennlp]}}
   attention: {matrix: {encoder: [attention]}}

@@ -4,5 +4,5 @@ experiments:
   subsets:
     matrix: {dataset: [mini, small, base]}
   large:
-    recipe: thesis_large
+    recipe: thesis_large_allennlp
     matrix: {dataset: [large]}

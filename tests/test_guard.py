@@ -120,8 +120,8 @@ ALLOWED = [
 ]
 
 
-def beams(documents, seed=0, tagger=False, config=None, **settings):
-    model = sharpen(toy_model(words="the a . has", seed=seed, tagger=tagger, config=config), 2)
+def beams(documents, seed=0, tagger=False, config=None, marks=False, **settings):
+    model = sharpen(toy_model(words="the a . has", seed=seed, tagger=tagger, config=config, source_marks=marks), 2)
     examples = model.examples([{"document": document, "summary": ""} for document in documents], CPU)
     found = predict(model, examples, range(len(documents)), DecodeSettings(guard=True, **settings), CPU)
     return [[beam["text"] for beam in record["beams"]] for record in found]
@@ -137,6 +137,12 @@ def test_every_beam_is_whole_versions_in_the_documents_order(seed):
             assert lines == [line for line in allowed if line in lines]
             assert text.count("mayor") <= 1
             assert len(text.split()) >= 12
+
+
+def test_the_guard_and_the_tagger_work_with_source_marks():
+    found = beams(DOCUMENTS, tagger=True, marks=True, select_words=8, max_length=40)
+    for allowed, texts in zip(ALLOWED, found, strict=True):
+        assert texts and {line for text in texts for line in text.split("\n")} <= set(allowed)
 
 
 def test_a_wide_beam_finds_all_that_is_allowed():

@@ -92,6 +92,17 @@ def test_a_loaded_model_predicts_what_the_trained_one_does(run_stages, encoder, 
     assert sorted(path.name for path in folder.iterdir()) == ["config.json", "vocabulary.json", "weights.safetensors"]
 
 
+def test_allennlps_settings_reach_the_folder_and_share_the_store(run_stages):
+    run_stages("bilstm", "elmo")
+    options = "++recipes.demo.model={source_marks:true,self_attention:{form:allennlp,attention_dropout:0.1}}"
+    trained, folder = run_stages("attention", "elmo_allennlp", options)
+    loaded, records, settings = load_model(folder), toy_records(3, seed=2), DecodeSettings(min_length=2, max_length=4)
+    assert (loaded.network.mix.dropout.p, loaded.network.encoder.inner.layers[0].attention_dropout.p) == (0.5, 0.1)
+    before, after = (predict(m, m.examples(records, CPU), range(3), settings, CPU) for m in (trained, loaded))
+    assert before == after
+    assert len(list(folder.parent.glob("data/features/*.f16"))) == 2  # one for each split
+
+
 def changed_blocks(model, elmo_weights=None):
     blocks = zip(
         model.contextual.blocks(), load_contextual(model.config.contextual, elmo_weights).blocks(), strict=True

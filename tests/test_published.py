@@ -44,6 +44,17 @@ def test_the_published_settings_get_their_figures(study):
     assert without == []
 
 
+@pytest.mark.parametrize("study", ["reproduction", "reproduction-0-1"])
+def test_the_figures_stand_beside_either_reading_of_the_thesis(study):
+    assert [name.partition("/")[0] for name in shown(study)[1]] == ["bert"]  # none was printed for it on MINI
+
+
+def test_an_entry_that_only_ends_like_ours_gets_none():
+    params = planned("table-6-8")[0].params.model_dump(mode="json", exclude_unset=True)
+    evalset = Evalset("cnndm", "en", "test", 9, TEST_SPLITS["cnndm"], "")
+    assert published("mini-bilstm-glove_allennlp", "thesis_allennlp", evalset, params) is None
+
+
 def test_an_altered_recipe_gets_none():
     assert [name for name in shown("ablation")[0] if "lead3" not in name] == ["thesis/mini-bilstm-plain"]
 
@@ -51,11 +62,11 @@ def test_an_altered_recipe_gets_none():
 @pytest.mark.parametrize(
     ("key", "value", "without"),
     [
-        ("recipes.thesis_large.train.epochs", 2, ["large-bilstm-plain"]),
+        ("recipes.thesis_large_allennlp.train.epochs", 2, ["large-bilstm-plain"]),
         ("datasets.large.train", 50, ["large-bilstm-plain"]),
         ("methods.lead3.sentences", 2, ["lead3"]),
         ("evaluate.split", "validation", ["large-bilstm-plain", "lead3"]),
-        ("recipes.thesis_large.decode.batch_size", 8, []),
+        ("recipes.thesis_large_allennlp.decode.batch_size", 8, []),
     ],
 )
 def test_a_changed_setting_takes_the_figure_away(key, value, without):

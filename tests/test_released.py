@@ -16,6 +16,7 @@ from copysum.study import plan_study
 from copysum.study_results import find_kept, keep_results
 
 from copysum import Summarizer
+from copysum.systems.copynet.settings import ModelConfig
 
 RELEASED = Path(__file__).parent / "released"
 NAMES = read_json(RELEASED / "names.json")
@@ -50,6 +51,13 @@ def test_a_model_folder_writes_the_same_summaries_and_beams(run):
     for record, stored in zip(found, read_jsonl(RELEASED / f"runs/{run}/predictions.jsonl"), strict=True):
         assert record["prediction"] == stored["prediction"]
         assert record["beams"][0]["log_probability"] == pytest.approx(stored["beams"][0]["log_probability"], abs=0.01)
+
+
+@pytest.mark.parametrize("run", MODELS)
+def test_a_model_is_saved_with_no_key_that_the_release_lacks(run):
+    released = read_json(RELEASED / f"models/{run}/config.json")
+    del released["format"], released["origin"]
+    assert ModelConfig(**released).saved() == released
 
 
 @pytest.mark.parametrize("run", [*MODELS, "lead1"])

@@ -34,6 +34,7 @@ def hub_spec(settings: ContextualSettings) -> ContextualSpec:
         layers=_from_bottom(settings.layers or [-1], config.num_hidden_layers, settings.model),
         pooling=settings.pooling,
         width=config.hidden_size,
+        dropout=settings.dropout,
     )
 
 
@@ -46,6 +47,7 @@ def elmo_spec(settings: ContextualSettings, weights: Path, options: Path) -> Con
         layers=_from_bottom(settings.layers or list(range(top + 1)), top, "ELMo"),
         options=parsed,
         width=2 * parsed.lstm.projection_dim,
+        dropout=settings.dropout,
     )
 
 

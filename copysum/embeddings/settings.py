@@ -8,6 +8,7 @@ from copysum.settings import Settings
 from copysum.storage.downloads import Download
 
 Pooling = Literal["first", "last", "mean"]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 class VectorsSettings(Settings):
@@ -32,6 +33,7 @@ class ContextualSettings(Settings):
     elmo: ElmoSettings | None = None
     layers: Annotated[list[int], Field(min_length=1)] | None = None  # None: a hub model's last, all of ELMo's
     pooling: Pooling = "first"
+    dropout: Dropout = 0  # on the mix of the layers
     tune: TuneSettings | None = None
 
     @model_validator(mode="after")
@@ -92,6 +94,7 @@ class ContextualSpec(Settings):
     pooling: Pooling = "first"
     options: ElmoOptions | None = None
     width: PositiveInt
+    dropout: Dropout = 0  # in training, after the store
 
     @property
     def depth(self) -> int:

@@ -58,7 +58,7 @@ def frozen_vectors(
         note(f"Frozen vectors would take {size / 1e9:.3g} GB, over the {budget_gb:g} allowed: computing them per batch")
         return compute
     code = code_fingerprint(Path(__file__).parents[1] / part for part in CODE)
-    model = (code, spec.model_dump(mode="json"), hardware.bf16)
+    model = (code, spec.model_dump(mode="json", exclude={"dropout"}), hardware.bf16)
     path = root / f"{fingerprint(digest, *model)}.f16"
     ending = f".{fingerprint(*model)}.json"
     with _lock(path):

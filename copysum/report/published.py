@@ -13,6 +13,7 @@ from copysum.report.settings import changed
 from copysum.storage.files import Record
 
 REFERENCES = "references"
+_ALLENNLP = "_allennlp"  # ends the name of a recipe or an embedding that follows AllenNLP 0.8's defaults
 
 _THESIS_MEASURES = ("rouge1", "rouge2", "rougeLsum", "length", "copy_rate", "repetition_rate")
 _THESIS: dict[str, tuple[float | None, ...]] = {
@@ -72,7 +73,7 @@ def published(name: str, recipe: str | None, evalset: Evalset, params: Record | 
     Only the test split of the published corpus has such figures. Without `params`, the names are taken on trust.
     """
     size, measures, figures = _SOURCES.get(evalset.corpus, (0, (), {}))
-    key = f"{recipe}/{name}" if recipe else name
+    key = f"{recipe.removesuffix(_ALLENNLP)}/{name.removesuffix(_ALLENNLP)}" if recipe else name
     if key not in figures or evalset.split != "test":
         return None
     # `local.corpus` can put any file under a corpus's name. Copies of the real one differ by a few articles.
@@ -89,6 +90,8 @@ def _as_published(name: str, recipe: str | None, params: Record) -> bool:
         entries = {"recipes": recipe, "datasets": dataset, "embeddings": embedding}
         if dataset != "large" and params["pick"] != "head":
             return False
+    if any(entry not in _settings()[part] for part, entry in entries.items()):
+        return False  # an entry of the user's that ends as ours do
     pairs = ((_settings()[part][entry], params[part].get(entry, {})) for part, entry in entries.items())
     return all(_HARMLESS.search(key) for theirs, ours in pairs for key in changed(theirs, ours))
 

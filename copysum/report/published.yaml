@@ -1,6 +1,7 @@
 # The settings behind the published figures, in the terms of params.yaml. A key that is left out must be off.
+# The thesis does not say whether it kept AllenNLP 0.8's defaults, so its figures stand beside either reading.
 recipes:
-  thesis:
+  thesis: &thesis
     clip: &clip {source: 400, target: 100}
     vocabulary: &vocabulary {size: 50000, lowercase: auto}
     model:
@@ -12,12 +13,21 @@ recipes:
       clip_value: 5
       clip_norm: 2
     decode: &search {beam: 4, max_length: 100, unknown_reads_source: true}
-  thesis_large:
+  thesis_large: &large
     clip: *clip
     vocabulary: *vocabulary
     model: {<<: *network, word_width: 128}
     train: {<<: *adagrad, epochs: 20}
     decode: *search
+  thesis_allennlp:
+    <<: *thesis
+    model:
+      <<: *network
+      source_marks: true
+      self_attention: {<<: *layers, form: allennlp, dropout: 0.2, attention_dropout: 0.1, feedforward_dropout: 0.1}
+  thesis_large_allennlp:
+    <<: *large
+    model: {<<: *network, word_width: 128, source_marks: true}
   paper:
     clip: *clip
     vocabulary: *vocabulary
@@ -37,6 +47,12 @@ embeddings:
   elmo_tuned: {contextual: {layers: [0, 1, 2], tune: {unfreeze_per_epoch: all}}}
   gpt: {contextual: {model: openai-community/openai-gpt, layers: [-1], pooling: first}}
   bert: {contextual: {model: google-bert/bert-base-uncased, layers: [-1], pooling: first}}
+  elmo_allennlp: {contextual: {layers: [0, 1, 2], dropout: 0.5}}
+  elmo_tuned_allennlp: {contextual: {layers: [0, 1, 2], dropout: 0.5, tune: {unfreeze_per_epoch: all}}}
+  gpt_allennlp:
+    contextual: {model: openai-community/openai-gpt, layers: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], pooling: last}
+  bert_allennlp:
+    contextual: {model: google-bert/bert-base-uncased, layers: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], pooling: last}
   glove_mbert:
     vectors: {width: 300}
     contextual: {model: google-bert/bert-base-multilingual-cased, layers: [-1], pooling: first}

@@ -21,7 +21,7 @@ ARCHIVE = "model.tar.gz"
 # In a text these are unknown words to us, and would be special tokens to AllenNLP.
 RESERVED = {"@@PADDING@@", "@@UNKNOWN@@", "@start@", "@end@", "@COPY@"}
 OURS_ALONE = {
-    "model": ["dropout", "phrase_bonus", "tagger", "coverage_loss"],
+    "model": ["dropout", "phrase_bonus", "tagger", "coverage_loss", "source_marks"],
     "train": ["average", "warmup", "decay"],
     "decode": ["ban_unknown", "coverage_penalty", "select_words", "guard"],
 }

@@ -4,11 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from copysum.compute.linear import FastLinear
 from copysum.systems.copynet.fast_paths import attend
 from copysum.systems.copynet.settings import EncoderKind, ModelSettings, SelfAttentionSettings
+from copysum.systems.copynet.stacked_attention import StackedAttention
 
 
 class ScalarMix(nn.Module):
@@ -17,6 +19,7 @@ class ScalarMix(nn.Module):
     def __init__(self, depth: int) -> None:
         super().__init__()
         self.depth = depth
+        self.dropout = nn.Dropout(0)  # its rate comes with the contextual model
         if depth > 1:
             self.weights = nn.Parameter(torch.zeros(depth))
             self.scale = nn.Parameter(torch.ones(()))
@@ -24,9 +27,9 @@ class ScalarMix(nn.Module):
     def forward(self, layers: Tensor) -> Tensor:
         """(B, S, depth, W) of any float type to (B, S, W) in float32."""
         if self.depth == 1:
-            return layers.squeeze(2).float()
+            return self.dropout(layers.squeeze(2).float())
         shares = self.scale * self.weights.softmax(0)
-        return (layers.float() * shares[:, None]).sum(2)
+        return self.dropout((layers.float() * shares[:, None]).sum(2))
 
 
 class BiLSTM(nn.Module):
@@ -64,12 +67,11 @@ class SelfAttention(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         states = self.input(words) + sinusoids(words.shape[1], self.width, words.device)
-        for number, layer in enumerate(self.layers):
-            # The lower half is computed again in the backward pass, once that has freed the upper half's memory.
-            if number < len(self.layers) // 2 and torch.is_grad_enabled():
-                states = checkpoint(layer, states, mask, use_reentrant=False)
-            else:
-                states = layer(states, mask)
+        *lower, top = self.layers
+        for layer in lower:
+            # The backward pass computes these again, so that only one layer's activations are in memory at a time.
+            states = checkpoint(layer, states, mask, use_reentrant=False) if self.training else layer(states, mask)
+        states = top(states, mask)
         return states, _last(states, mask)
 
 
@@ -86,12 +88,35 @@ class Projection(nn.Module):
         return states, (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
+class Marked(nn.Module):
+    """An encoder that reads a learned mark before and after each source, as in AllenNLP 0.8.
+
+    Only the final state stands at a mark. The marks' own states are dropped, so every word keeps its position.
+    """
+
+    def __init__(self, encoder: Any, input_width: int) -> None:
+        super().__init__()
+        self.inner, self.width = encoder, encoder.width
+        self.marks = nn.Parameter(0.01 * torch.randn(2, input_width))  # about as small as random word vectors
+
+    def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        start, end = self.marks
+        positions = torch.arange(mask.shape[1] + 2, device=mask.device)
+        end_position = mask.sum(1, keepdim=True) + 1  # (B, 1)
+        marked = torch.where((positions == 0)[:, None], start, F.pad(words, (0, 0, 1, 1)))
+        marked = torch.where((positions == end_position)[..., None], end, marked)
+        states, final = self.inner(marked, positions <= end_position)
+        return states[:, 1:-1].contiguous(), final
+
+
 def build_encoder(kind: EncoderKind, input_width: int, settings: ModelSettings) -> Any:
-    return {
+    attention = StackedAttention if settings.self_attention.form == "allennlp" else SelfAttention
+    encoder = {
         "bilstm": lambda: BiLSTM(input_width, settings.width),
-        "attention": lambda: SelfAttention(input_width, settings.self_attention),
+        "attention": lambda: attention(input_width, settings.self_attention),
         "projection": lambda: Projection(input_width, settings.width),
     }[kind]()
+    return Marked(encoder, input_width) if settings.source_marks else encoder
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:

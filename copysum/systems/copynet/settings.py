@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.embeddings.settings import ContextualSpec, TuneSettings
+from copysum.embeddings.settings import ContextualSpec, Dropout, TuneSettings
 from copysum.settings import Language, Precision, Settings
 from copysum.systems.system import Kind
 from copysum.text.vocabulary import ClipSettings
@@ -14,7 +14,6 @@ from copysum.training.settings import TrainSettings
 
 EncoderKind = Literal["bilstm", "attention", "projection"]
 AttentionKind = Literal["linear", "additive", "bilinear"]
-Dropout = Annotated[float, Field(ge=0, lt=1)]
 # Limits far above any published setting: past them, a typing error would fill the memory before it showed.
 Size = Annotated[int, Field(gt=0, le=8192)]
 Width = Annotated[Size, Field(multiple_of=2)]
@@ -27,11 +26,22 @@ class SelfAttentionSettings(Settings):
     attention_width: Size = 1024
     feedforward_width: Size = 1024
     dropout: Dropout = 0.1
+    form: Literal["vaswani", "allennlp"] = "vaswani"
+    attention_dropout: Dropout = 0
+    feedforward_dropout: Dropout = 0
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
         if self.attention_width % self.heads:
             raise ValueError(f"attention_width {self.attention_width} does not divide into {self.heads} heads")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_form(self) -> Self:
+        if self.form == "vaswani" and (self.attention_dropout or self.feedforward_dropout):
+            raise ValueError("attention_dropout and feedforward_dropout need `form: allennlp`")
+        if self.form == "allennlp" and self.width < self.heads:
+            raise ValueError(f"`form: allennlp` needs a width of at least its {self.heads} heads, not {self.width}")
         return self
 
 
@@ -45,6 +55,7 @@ class ModelSettings(Settings):
     phrase_bonus: bool = False
     tagger: bool = False
     coverage_loss: NonNegativeFloat = 0
+    source_marks: bool = False
     self_attention: SelfAttentionSettings = SelfAttentionSettings()
 
 
@@ -55,6 +66,18 @@ class ModelConfig(Settings):
     network: ModelSettings = ModelSettings()
     contextual: ContextualSpec | None = None
     fine_tuned: bool = False
+
+    def saved(self) -> dict[str, Any]:
+        """As in config.json. Release 0.1.0 refuses the keys that came later, so they are left out while off."""
+        fields = self.model_dump(mode="json")
+        network, attention = fields["network"], fields["network"]["self_attention"]
+        if not network["source_marks"]:
+            del network["source_marks"]
+        if attention["form"] == "vaswani":
+            del attention["form"], attention["attention_dropout"], attention["feedforward_dropout"]
+        if self.contextual and not self.contextual.dropout:
+            del fields["contextual"]["dropout"]
+        return fields
 
 
 class Store(Settings):

@@ -78,7 +78,7 @@ def save_model(model: Model, folder: Path, origin: Record) -> None:
     (folder / CONFIG).unlink(missing_ok=True)
     save_weights(model, folder / WEIGHTS)
     model.vocabulary.save(folder / VOCABULARY)
-    write_json(folder / CONFIG, {"format": FORMAT, **model.config.model_dump(mode="json"), "origin": origin})
+    write_json(folder / CONFIG, {"format": FORMAT, **model.config.saved(), "origin": origin})
 
 
 def load_model(folder: Path) -> Model:
