@@ -138,10 +138,8 @@ class ExtractorSystem(System):
         return self
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        records, found = (
-            [articles[index] | {"summary": ""} for index in indices],
-            list[Record](),
-        )  # no labels are needed
+        records = [articles[index] | {"summary": ""} for index in indices]  # no labels are needed
+        found: list[Record] = []
         chosen = self.model.extract(self.model.articles(records), range(len(records)), self.hardware)
         for record, numbers in zip(records, chosen, strict=True):
             found.append({"prediction": _lines(record["document"].split("\n"), numbers)})
