@@ -1,7 +1,7 @@
 """A CopyNet with its vocabulary and contextual model: words go in here, and tensors on to the network."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,8 @@ from copysum.systems.copynet.tagger import cues
 from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabulary
 from copysum.text.words import split_tokenized
 from copysum.training.trainable import Loss, Pairs, Trainable
+
+KEPT_DOCUMENTS = 20_000  # whose numbers training keeps for the next epoch, at about 10 kB each
 
 
 class Batch(NamedTuple):
@@ -68,6 +70,7 @@ class Model(Trainable):
         if spec and (config.fine_tuned or spec.kind == "elmo"):
             self.contextual = load_contextual(spec, elmo_weights).requires_grad_(config.fine_tuned)
         self._frozen_model = cache(lambda: self.contextual or load_contextual(spec))  # type: ignore[arg-type]
+        self._kept_numbers = lru_cache(KEPT_DOCUMENTS)(self._numbers)
 
     def examples(
         self, records: Sequence[Record], hardware: Hardware, store: Path | None = None, budget_gb: float = 0
@@ -90,16 +93,16 @@ class Model(Trainable):
         return mean_rouge(predictions, [pairs.records[index]["summary"] for index in indices], self.config.language)
 
     def sources(self, batch: Batch) -> Sources:
-        known, documents = self.vocabulary.ids, [self.vocabulary.fold(words) for words in batch.documents]
-        ids = self._pad([[known.get(word, UNK) for word in words] for words in documents])
-        output_ids = self._pad([self._output_ids(words)(words) for words in batch.documents])
-        tags = self._pad([cues(words, self.config.language) for words in documents]) if self.network.tagger else None
+        numbers = self._kept_numbers if self.training else self._numbers
+        table = self._pad([numbers(" ".join(words)) for words in batch.documents])
+        ids, output_ids = table[..., 0].contiguous(), table[..., 1].contiguous()
+        tags = table[..., 2:] if self.network.tagger else None
         vectors = self.contextual(batch.documents) if self.contextual and self.config.fine_tuned else batch.frozen
         return Sources(ids, output_ids, None if vectors is None else vectors.to(ids.device), tags)
 
     def targets(self, batch: Batch) -> Tensor:
         pairs = zip(batch.documents, batch.summaries, strict=True)
-        return self._pad([[*self._output_ids(document)(summary), END] for document, summary in pairs])
+        return self._pad([torch.tensor([*self._output_ids(document)(summary), END]) for document, summary in pairs])
 
     def plan(self, document: str, settings: DecodeSettings) -> Plan:
         """What the guarded search may write of a tokenized `document` that is not empty."""
@@ -122,9 +125,17 @@ class Model(Trainable):
         copyable = {word: size + position for position, word in reversed(list(enumerate(fold(document))))}
         return lambda words: [known[w] if known.get(w, size) < size else copyable.get(w, UNK) for w in fold(words)]
 
-    def _pad(self, rows: Sequence[Sequence[int | tuple[int, ...]]]) -> Tensor:
-        padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD)
-        return padded.to(self.network.generation.weight.device)
+    def _numbers(self, document: str) -> Tensor:
+        """A row for each word: its id, its output id, and the tagger's cues."""
+        words = document.split(" ")
+        folded = self.vocabulary.fold(words)
+        columns = [[self.vocabulary.ids.get(word, UNK) for word in folded], self._output_ids(words)(words)]
+        if self.network.tagger:
+            columns += map(list, zip(*cues(folded, self.config.language), strict=True))
+        return torch.tensor(columns, dtype=torch.int32).T
+
+    def _pad(self, rows: list[Tensor]) -> Tensor:
+        return pad_sequence(rows, batch_first=True, padding_value=PAD).to(self.network.generation.weight.device).long()
 
 
 @torch.no_grad()

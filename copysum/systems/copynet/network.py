@@ -7,7 +7,6 @@ Output ids: a word that can be generated has its id in the vocabulary. Any other
 at which it first stands in its own article. So equal words have equal ids, and V + S ids cover every output.
 """
 
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
@@ -35,8 +34,10 @@ def extend_phrases(phrases: Tensor, matches: Tensor) -> Tensor:
 
 def all_phrases(matches: Tensor) -> Tensor:
     """`extend_phrases` before each word of a summary whose `matches` (B, T, S) are known."""
-    none = torch.zeros_like(matches[:, 0], dtype=torch.float32)
-    return torch.stack(list(accumulate(matches.unbind(1)[:-1], extend_phrases, initial=none)), 1)
+    lengths = torch.zeros_like(matches, dtype=torch.uint8)
+    for _ in range(LONGEST_PHRASE):  # each round looks one word further back, in the summary and in the source
+        lengths = F.pad(((lengths + 1) * matches)[:, :-1, :-1], (1, 0, 1, 0))
+    return lengths.float()
 
 
 def copied_again(copied: Tensor) -> Tensor:
