@@ -1,8 +1,9 @@
 about: "What the guarded search costs in ROUGE and gains in support, on CNN/DailyMail from 3,000 pairs"
 extends: _cnndm
 set:
+  recipe: tuned
   evaluate: {split: validation, size: 1000}
   report: {against: previous}
 experiments:
-  tuned: {recipe: tuned}
-  faithful: {recipe: faithful}
+  tuned: {}
+  faithful: {recipes.tuned.decode.guard: true}   # the recipe `faithful`, without training the same model again

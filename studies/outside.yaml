@@ -1,7 +1,8 @@
 about: "Two published systems' output beside ours, with every measure; put their files in data/mine"
 extends: _cnndm
 set:
-  recipe: faithful
+  recipe: tuned
+  recipes.tuned.decode.guard: true   # the recipe `faithful`, with the model of mini-faithful
   evaluate: {ids: data/mine/bart-large-cnn-1000.jsonl.gz, size: 300, entailment: cross-encoder/nli-MiniLM2-L6-H768}
   systems: [extractor]
   baselines: [lead3, see2017, bart_large]
