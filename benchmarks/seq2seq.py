@@ -7,6 +7,7 @@ settings of transformers' summarization example: batches of 4 padded to their lo
 
 Search uses the model that our side has just trained, or `--model`, with a beam of 2. The peer is `generate` on batches
 sorted by length, with its weights in bf16 where we would use that. All sides take batches of the same size.
+On 96 chats, chance moves a difference in ROUGE-1 by about a point, so take all 818 to judge an engine by it.
 
 Each side has a process of its own. Loading is not timed, and neither is the conversion for CTranslate2.
 """
@@ -18,7 +19,7 @@ import os
 import random
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -138,7 +139,12 @@ def search_theirs(documents: list[str], bf16: bool, folder: Path) -> tuple[float
 
 
 def measure(
-    chats: Path | None, precision: Precision, threads: int, summaries: int = SUMMARIES, model: Path | None = None
+    chats: Path | None,
+    precision: Precision,
+    threads: int,
+    summaries: int = SUMMARIES,
+    model: Path | None = None,
+    engines: Sequence[str] = tuple(ENGINES),
 ) -> Record:
     """The figures for `make bench`. With a `model`, nothing is trained."""
 
@@ -158,7 +164,7 @@ def measure(
             note(f"seq2seq, train: {len(training) / ours:.3g} pairs a second, Trainer {len(training) / theirs:.3g}")
             figures["seq2seq_train_vs_trainer"] = round(theirs / ours, 2)
         searches = {"generate": alone(search_theirs, documents, bf16, folder)}
-        searches |= {engine: alone(search_ours, documents, precision, folder, engine) for engine in ENGINES}
+        searches |= {engine: alone(search_ours, documents, precision, folder, engine) for engine in engines}
     scores = {}
     for name, (seconds, written) in searches.items():
         scores[name] = mean_rouge([tokenize(text, "en") for text in written], references, "en")["rouge1"]
@@ -168,10 +174,16 @@ def measure(
 
 def fastest_as_good(seconds: dict[str, float], scores: dict[str, float]) -> Record:
     """The ratio for the fastest of our engines that loses at most 0.3 ROUGE-1 to `generate`."""
-    as_good = [engine for engine in ENGINES if scores[engine] >= scores["generate"] - 0.3]
-    engine = min(as_good, key=seconds.__getitem__, default=None)
-    ratio = engine and round(seconds["generate"] / seconds[engine], 2)
-    return {"seq2seq_decode_vs_generate": ratio, "seq2seq_engine": engine}
+    ours = {
+        engine: {
+            "speed": round(seconds["generate"] / seconds[engine], 2),
+            "rouge1": round(score - scores["generate"], 2),
+        }
+        for engine, score in scores.items()
+        if engine != "generate"
+    }
+    ratio = max((found["speed"] for found in ours.values() if found["rouge1"] >= -0.3), default=None)
+    return {"seq2seq_decode_vs_generate": ratio, "seq2seq_engines": ours}
 
 
 if __name__ == "__main__":
@@ -179,6 +191,7 @@ if __name__ == "__main__":
     parser.add_argument("--chats", type=Path, help="a corpus such as SAMSum, in place of invented chats")
     parser.add_argument("--summaries", type=int, default=SUMMARIES)
     parser.add_argument("--model", type=Path, help="a trained model folder, to time only the search")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     parser.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     with exit_on_user_error():

@@ -23,7 +23,9 @@ def test_ratios_are_per_article_and_null_without_both_sides():
 def test_an_engine_that_loses_rouge_does_not_count():
     seconds = {"generate": 12, "transformers": 10, "ctranslate2": 6, "int8": 3}
     scores = {"generate": 45, "transformers": 45, "ctranslate2": 44.8, "int8": 44.6}
-    assert fastest_as_good(seconds, scores) == {"seq2seq_decode_vs_generate": 2, "seq2seq_engine": "ctranslate2"}
+    found = fastest_as_good(seconds, scores)
+    assert found["seq2seq_decode_vs_generate"] == 2
+    assert found["seq2seq_engines"]["int8"] == {"speed": 4, "rouge1": -0.4}
 
 
 def test_the_batches_have_the_stated_shape():
