@@ -173,6 +173,7 @@ def test_the_params_are_short_and_stay_so_and_studies_find_the_rest(init, tmp_pa
     assert len((root / "params.yaml").read_text(encoding="utf-8").splitlines()) < 100
     assert upgraded_params(root, shipped)[1] == []
     assert list_studies(root).keys() == list_studies(ROOT).keys()
+    assert ["bart_base"] in [plan.params.systems for plan in plan_study(root, "best")]
     for name in ("paper", "table-6-8"):
         for short, whole in zip(plan_study(root, name), plan_study(ROOT, name), strict=True):
             assert [short.params.chosen(key) for key in CATALOGUES] == [whole.params.chosen(key) for key in CATALOGUES]

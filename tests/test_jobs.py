@@ -99,7 +99,7 @@ def interrupt(root, arguments, stage):
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)
         output = process.stderr.read()
-    assert process.returncode == 130
+    assert process.returncode == 130, output
     assert output.endswith(f"{INTERRUPTED}\n")
     assert "Traceback" not in output
     assert list((root / exps.COPIES).glob("**/tmp*")) == []

@@ -364,9 +364,9 @@ with distributed.team():
 
 @pytest.mark.slow
 def test_the_pipeline_trains_pairs_and_reports_it(workspace, tiny):
-    params, keys = yaml.safe_load((workspace / "params.yaml").read_bytes()), {"decode": {"max_tokens": 8}}
+    params = yaml.safe_load((workspace / "params.yaml").read_bytes())
     variants = {"tuned": {}, "random": {"pretrained": False}, "as_is": {"fine_tune": "none"}}
-    params["models"] = {name: entry(tiny("bart"), **keys | own) for name, own in variants.items()}
+    params["models"] = {name: entry(tiny("bart"), decode={"max_tokens": 8}, **own) for name, own in variants.items()}
     (workspace / "params.yaml").write_text(yaml.safe_dump(params | {"systems": list(variants)}))
     repro(workspace)
     assert "| mini-tuned |" in (workspace / "plots" / "results.md").read_text().partition("## Against random")[2]

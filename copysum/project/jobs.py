@@ -118,7 +118,10 @@ def _clear(root: Path, queue: Any) -> None:
     from dvc.repo.experiments.queue.remove import remove_tasks
 
     # DVC's own commands cannot remove a task whose worker was killed, and `dvc exp run --run-all` would wait for it.
-    ours = [entry for _, entry in (*queue._iter_queued(), *queue._iter_processed()) if _is_ours(entry)]
+    begun = [(message, entry) for message, entry in queue._iter_processed() if _is_ours(entry)]
+    for message, _ in begun:  # removing a task fails unless it has a result
+        queue.celery.backend.mark_as_revoked(message.headers["id"])
+    ours = [entry for _, entry in (*queue._iter_queued(), *begun) if _is_ours(entry)]
     remove_tasks(queue, ours)
     for entry in ours:
         del queue.proc[entry.stash_rev]

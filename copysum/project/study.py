@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +66,11 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     if name not in studies:
         raise UserError(f"there is no study {name!r}; there are: {', '.join(studies)}")
     study, plans, extra = studies[name], [], list(map(_quoted, extra))
-    for label, own in (study.experiments or {"": []}).items():
-        overrides = [*study.set, *own, *extra]
-        overrides = borrowed(root, overrides) + overrides
+    experiments = study.experiments or {"": []}
+    # Every experiment gets the same entries, so that merged ones differ only in their own changes.
+    entries = borrowed(root, [*study.set, *chain(*experiments.values()), *extra])
+    for label, own in experiments.items():
+        overrides = [*entries, *study.set, *own, *extra]
         values = applied(root, overrides)
         if paths := _absolute_paths(root, values, extra):
             values = applied(root, overrides := overrides + paths)
