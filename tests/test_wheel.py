@@ -51,7 +51,7 @@ def test_a_corpus_goes_through_init_repro_and_summarize(installed, real_data, tm
     else:
         given, new = corpus, f"{corpus}/test.jsonl"
         for file in source.iterdir():
-            write_jsonl(tmp_path / corpus / file.stem, first(file, 40 if file.name.startswith("train") else 3))
+            write_jsonl(tmp_path / corpus / file.stem, first(file, 64 if file.name.startswith("train") else 3))
 
     said = call(tmp_path, "copysum", "init", "my-study", "--corpus", given, *document, *summary, environment=installed)
     (model,) = re.findall(r"copysum summarize (\S+)", said)

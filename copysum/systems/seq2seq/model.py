@@ -21,6 +21,7 @@ from copysum.text.words import tokenize
 from copysum.training.trainable import Loss, Trainable
 
 TRAINING_SOURCE = 512  # pieces, where `clip.source` names none
+LARGE_BATCH = 800  # pieces
 
 
 class Model(Trainable):
@@ -37,13 +38,16 @@ class Model(Trainable):
             self.window = max(self.window, clip.source or 0, clip.target)
         source = clip.source or (TRAINING_SOURCE if settings.learns else self.window)
         self.room = min(source, self.window), min(clip.target, self.window)
+        self._batches = 0
         self._ctranslate2 = cache(lambda int8: CTranslate2(self.network, tokenizer, int8))
 
     def pairs(self, records: Sequence[Record]) -> PiecePairs:
         return PiecePairs(records, self.settings, self.language, self.tokenizer, self.room)
 
     def forward(self, batch: Batch) -> Loss:
-        if self.network.device.type == "cpu":
+        self._batches += 1
+        # Getting the memory back costs a quarter of a small batch's time, and only large batches set the peak.
+        if self.network.device.type == "cpu" and (batch.documents.numel() > LARGE_BATCH or self._batches % 16 == 0):
             release_freed_memory()
         documents, mask, labels = (part.to(self.network.device) for part in (batch.documents, batch.mask, batch.labels))
         mean = self.network(input_ids=documents, attention_mask=mask, labels=labels, use_cache=False).loss
