@@ -33,9 +33,9 @@ from copysum.corpus.settings import CorpusSettings
 from copysum.errors import exit_on_user_error, note
 from copysum.evaluation.rouge import mean_rouge
 from copysum.settings import Precision
-from copysum.storage.files import Record
+from copysum.storage.files import Record, write_json
 from copysum.systems.seq2seq.settings import Seq2Seq
-from copysum.systems.system import Task
+from copysum.systems.system import DECODING, Task
 from copysum.text.words import tokenize
 
 MODEL, PAIRS, SUMMARIES, BATCH = "facebook/bart-base", 96, 96, 32
@@ -87,6 +87,7 @@ def train_ours(pairs: list[Record], precision: Precision, folder: Path) -> float
     system._fine_tune(task)
     seconds = time.perf_counter() - start
     system.save(folder, {"corpus": "chats", "train_pairs": len(pairs), "seed": 1})
+    write_json(folder / DECODING, {})
     return seconds
 
 
