@@ -3,7 +3,7 @@
     python -m benchmarks.jobs [CORPUS [KEY=VALUE ...]]
 
 CORPUS is a file or folder of pairs; without one, they are made up. Unless overridden, the study trains `tuned` for
-three epochs on 1,000 pairs, with four seeds.
+six epochs on 1,000 pairs, with four seeds.
 """
 
 import os
@@ -25,7 +25,7 @@ from copysum.storage.files import write_jsonl
 STUDY = {
     "corpus": "local",
     "recipe": "tuned",
-    "recipes.tuned.train.epochs": 3,
+    "recipes.tuned.train": {"epochs": 6, "patience": None},
     "matrix": {"dataset": ["tiny"], "encoder": ["bilstm"], "embedding": ["plain"], "seed": [1, 2, 3, 4]},
     "systems": [],
     "baselines": ["lead3"],
