@@ -13,6 +13,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The long tests that drive DVC go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: "finished_workspace" not in item.fixturenames)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Third-party corpora and vectors, which are not part of the repository."""

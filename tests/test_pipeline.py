@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 import yaml
 
 from copysum import Summarizer
@@ -35,6 +36,7 @@ def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert "bert" not in (workspace / "plots/results.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_queued_sweep_gives_experiments_that_dvc_can_show(workspace):
     call(workspace, "dvc", "exp", "run", "--queue", "--name", "sweep", "-S", "recipes.demo.decode.min_length=3,4")
     output = call(workspace, "dvc", "exp", "run", "--run-all")

@@ -49,7 +49,7 @@ def root(tmp_path):
 @pytest.mark.parametrize("name", list_studies(ROOT))
 def test_every_study_is_valid_and_dvc_makes_its_runs(root, name):
     pipeline = load_yaml(ROOT / "dvc.yaml")
-    for plan in plan_study(root, name, ["local.corpus=chats"] if name == "micro-bart" else []):
+    for plan in plan_study(root, name, [f"local.corpus={root}/studies"] if name == "micro-bart" else []):
         (root / "params.yaml").write_text(plan.params.model_dump_json())
         stages = DataResolver(SimpleNamespace(fs=localfs, config={}), str(root), pipeline).resolve()["stages"]
         metrics = {path for stage in stages.values() for entry in stage.get("metrics", []) for path in entry}
@@ -145,6 +145,7 @@ def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp
     assert Summarizer.load(tmp_path / "model").settings.max_length == 1
 
 
+@pytest.mark.slow
 def test_a_merged_study_has_one_report_without_labels(workspace):
     parts = {"one": {"baselines": ["lead1"]}, "two": {"baselines": ["lead1", "first20"]}}
     study = {"about": "Two", "merge": True, "set": {"matrix": {"dataset": []}}, "experiments": parts}
