@@ -16,6 +16,7 @@ from tests.tiny_models import tiny_bert
 from tests.workspaces import ENVIRONMENT, RUN, call, edit, repro
 
 
+@pytest.mark.slow
 def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert repro(workspace) == set()
     first_metrics = read_json(workspace / f"metrics/{RUN}.json")
@@ -80,6 +81,7 @@ def test_a_new_size_is_not_restored_from_the_run_cache(workspace):
     assert len(read_json(workspace / "data/vocabulary.json")["words"]) == 2
 
 
+@pytest.mark.slow
 def test_the_tuned_recipe_takes_its_lengths_from_the_training_summaries(workspace):
     edit(workspace, "recipe=tuned", "recipes.tuned.train.epochs=1", "recipes.tuned.decode.min_length=150%")
     repro(workspace, f"predict@{RUN}")
@@ -89,6 +91,7 @@ def test_the_tuned_recipe_takes_its_lengths_from_the_training_summaries(workspac
     assert {len(record["prediction"].split()) for record in predictions} <= {3, 4}
 
 
+@pytest.mark.slow
 def test_killed_training_resumes_to_the_same_weights_unless_its_params_changed(workspace):
     stage, weights = f"train@{RUN}", workspace / f"models/{RUN}/weights.safetensors"
     edit(workspace, "recipes.demo.train.epochs=12")
