@@ -1,0 +1,14 @@
+about: "What does each rung of pretraining add on news? CNN/DailyMail from 300 to 3,000 pairs"
+extends: _cnndm
+set:
+  evaluate: {size: 1000}
+  matrix: {dataset: [micro, tiny, mini], encoder: [], embedding: []}
+  baselines: [lead3, oracle]
+merge: true
+experiments:
+  plain: {systems: [extractor], matrix: {seed: [1, 2, 3]}}
+  frozen: {systems: [extractor_minilm_frozen]}
+  encoder_300: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [micro]}}
+  encoder_1000: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [tiny]}}
+  encoder_3000: {systems: [extractor_minilm], matrix: {dataset: [mini]}}
+  bart_300: {systems: [bart_base], matrix: {dataset: [micro]}}
