@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -65,13 +66,38 @@ def drawn(draw, section):
 
 
 def test_a_run_is_paired_with_its_control_and_else_only_across_one_factor(section):
-    assert [(pair.against, pair.variant.name, pair.other.name) for pair in section.comparisons] == [
+    pairs = [(pair.against, pair.variant.name, pair.other.name) for pair in section.comparisons]
+    assert [pair for pair in pairs if pair[0] != "rival"] == [
         *(("plain", "tiny-bart", "tiny-random"), ("plain", "mini-bart", "mini-random")),
         *(("factor", "mini-bart", "tiny-bart"), ("factor", "mini-random", "tiny-random")),
         ("factor", "mini-t5", "mini-bart"),
     ]
     told = "What pretraining gives mini-t5 is not tested: that takes a run with pretrained set to False"
     assert told in " ".join(findings(section))
+
+
+def test_a_pretrained_system_is_also_tested_against_the_best_without_pretraining(root, tmp_path):
+    shutil.copytree(root, tmp_path, dirs_exist_ok=True)
+    about = {"kind": "extractor", "role": "trained", "variant": "mini-picker", "dataset": "mini", "train_pairs": 3_000}
+    write_run(tmp_path, "mini-picker", about | {"rung": "no pretraining"}, hitting(7))
+    section = section_of(tmp_path)
+    found = {(pair.variant.name, pair.other.name): pair.result.difference for pair in section.against("rival")}
+    # A hit is worth 10 points: 6 against 2, 8 against 7, and 7 against 7.
+    assert found == pytest.approx(
+        {("tiny-bart", "tiny-random"): 40, ("mini-bart", "mini-picker"): 10, ("mini-t5", "mini-picker"): 0}
+    )
+    assert (section.family("plain"), section.family("rival")) == (3, 4)  # each with one trend
+    told = " ".join(findings(section))
+    assert f'the rung "{TOP}" changes ROUGE-1 by +0.00 to +40.00: a higher score in 2 of 3 comparisons' in told
+    assert "bart gains more with 1,000 training pairs than with 3,000 (+30.00 ROUGE-1" in told
+    (table,) = (table for table in tables(section) if table.title == "Against the best system without pretraining")
+    assert table.rows[1][:3] == ["mini-bart", "mini-picker", "+10.00"]
+
+
+def test_no_second_test_is_made_where_each_control_is_the_best_without_pretraining(root, tmp_path):
+    shutil.copytree(root, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("mini-t5"))
+    section = section_of(tmp_path)
+    assert (len(section.against("plain")), section.against("rival"), section.rival_trends) == (2, [], [])
 
 
 def test_the_finding_is_one_sentence_and_opens_the_report(section):

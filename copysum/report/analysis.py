@@ -16,10 +16,12 @@ from copysum.report.experiments import Experiment, Variant, variants
 from copysum.report.published import REFERENCES, Published, published
 from copysum.report.settings import Earlier, changed, changed_settings, local_name
 
-# Its control, the best opening, its namesake in another experiment, or a system that differs in one other factor.
-Against = Literal["plain", "lead", "experiment", "factor"]
+# Its control, the best system without pretraining, the best opening, its namesake in another experiment, or a system
+# that differs in one other factor.
+Against = Literal["plain", "rival", "lead", "experiment", "factor"]
+_CORRECTED_APART: tuple[Against, ...] = ("rival", "factor")
 Pair = tuple[Against, Variant, Variant]
-Sizes = tuple[str, int, int]  # a trend's experiment, and its smallest and largest training set
+Sizes = tuple[str, int, int]  # a trend's prefix, and its smallest and largest training set
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Section:
     trends: list[Trend]
     earlier: Earlier = "first"
     method: str = ""  # the parts of its signature that tell it from another section on the same articles
+    rival_trends: list[Trend] = field(default_factory=list)  # one for each system, whose name ends the prefix
 
     @property
     def corpus(self) -> str:
@@ -84,9 +87,10 @@ class Section:
         return published(REFERENCES, None, self.evalset, self.variants[0].params)
 
     def family(self, kind: Against) -> int:
-        """How many tests a p-value is corrected for. Those of single factors explore, and are corrected apart."""
-        factors = len(self.against("factor"))
-        return factors if kind == "factor" else len(self.comparisons) - factors + len(self.trends)
+        """How many tests a p-value is corrected for."""
+        if kind in _CORRECTED_APART:
+            return len(self.against(kind)) + (len(self.rival_trends) if kind == "rival" else 0)
+        return sum(pair.against not in _CORRECTED_APART for pair in self.comparisons) + len(self.trends)
 
     def against(self, kind: Against) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.against == kind]
@@ -140,9 +144,12 @@ def _section(experiments: list[Experiment], measure: str, earlier: Earlier, labe
     ranked = [row for row in rows if not row.about.unranked]
     pairs = list(_pairs(ranked, measure, earlier))
     comparisons, trends = _compare(pairs, measure, dict(_trends(pairs, measure)))
-    comparisons += _compare(list(_factor_pairs(ranked, pairs)), measure, {})[0]
+    rivals = _rival_pairs(ranked, pairs, measure)
+    against_rivals, rival_trends = _compare(rivals, measure, dict(_rival_trends(rivals, measure)))
+    comparisons += against_rivals + _compare(list(_factor_pairs(ranked, pairs)), measure, {})[0]
     found = dict(zip(cells, bounds, strict=True))
-    return Section(experiments[0].evalset, measure, experiments, rows, found, comparisons, trends, earlier)
+    section = Section(experiments[0].evalset, measure, experiments, rows, found, comparisons, trends, earlier)
+    return replace(section, rival_trends=rival_trends)
 
 
 def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair]:
@@ -159,6 +166,20 @@ def _pairs(rows: list[Variant], measure: str, earlier: Earlier) -> Iterator[Pair
             namesakes = namesakes if earlier == "first" else namesakes[::-1]
             near = (other for other in namesakes if len(changed_settings(row.params, other.params)) <= 1)
             yield "experiment", row, next(near, namesakes[0])
+
+
+def _rival_pairs(rows: list[Variant], tested: list[Pair], measure: str) -> list[Pair]:
+    """Each pretrained system against the best that learned from the same pairs alone.
+
+    A large network from random weights is a weak control: it shows what the weights give, not that they are needed.
+    """
+    plain = [row for row in rows if row.about.rung == "no pretraining"]
+    pairs: list[Pair] = []
+    for row in (row for row in rows if row.about.rung and row not in plain):
+        alike = (one for one in plain if one.experiment is row.experiment and one.about.dataset == row.about.dataset)
+        if rival := max(alike, key=lambda one: one.score(measure), default=None):
+            pairs.append(("rival", row, rival))
+    return [] if all(("plain", row, rival) in tested for _, row, rival in pairs) else pairs
 
 
 def _factor_pairs(rows: list[Variant], tested: list[Pair]) -> Iterator[Pair]:
@@ -186,6 +207,16 @@ def _trends(pairs: list[Pair], measure: str) -> Iterator[tuple[Sizes, np.ndarray
         small, large = by_size[min(by_size)], by_size[max(by_size)]
         if small is not large and (changes := [small[series] - large[series] for series in small if series in large]):
             yield (prefix, min(by_size), max(by_size)), np.mean(changes, axis=0)
+
+
+def _rival_trends(pairs: list[Pair], measure: str) -> Iterator[tuple[Sizes, np.ndarray]]:
+    gains: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
+    for _, row, rival in pairs:
+        system = row.prefix + row.name.removeprefix(f"{row.about.dataset}-")
+        gains[system][row.train_pairs or 0] = row.articles(measure) - rival.articles(measure)
+    for system, by_size in gains.items():
+        if (small := min(by_size)) < (large := max(by_size)):
+            yield (system, small, large), by_size[small] - by_size[large]
 
 
 def _compare(pairs: list[Pair], measure: str, trends: dict[Sizes, np.ndarray]) -> tuple[list[Comparison], list[Trend]]:

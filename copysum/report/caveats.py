@@ -1,11 +1,12 @@
 """What a reader must know before trusting a score."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 
 from copysum.evaluation.uncertainty import LEVEL, PERMUTATIONS
-from copysum.report.analysis import Section
+from copysum.report.analysis import Against, Section
 from copysum.report.experiments import Variant
 from copysum.report.phrases import listed, span
 
@@ -44,7 +45,7 @@ def caveats(section: Section) -> Iterator[str]:
     if articles < _FEW_ARTICLES:
         count_text = "one article was" if articles == 1 else f"{articles} articles were"
         yield f"Warning: only {count_text} scored, so the intervals are too narrow and the tests can show little."
-    if (tests := max(section.family("plain"), section.family("factor"))) >= LEVEL * PERMUTATIONS:
+    if (tests := max(map(section.family, get_args(Against)))) >= LEVEL * PERMUTATIONS:
         yield f"Warning: corrected for {tests:,} tests, no p can fall below {LEVEL}. Compare fewer systems at once."
     found = {row: faults(row, section) for row in section.variants}
     for fault, (measure, sentence) in _FAULTS.items():

@@ -1,14 +1,17 @@
 """What the tests show, in a few plain sentences."""
 
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import Difference
-from copysum.report.analysis import Comparison, Section, differences, verdict
+from copysum.report.analysis import Comparison, Section, Trend, differences, verdict
 from copysum.report.caveats import caveats, faults
 from copysum.report.experiments import FAITHFULNESS
 from copysum.report.phrases import listed, span
+from copysum.systems.system import Rung
 
+RIVAL = "the best system without pretraining"
 _SPELLED_OUT = 3  # more comparisons than this are counted, not told one by one
 _MOST = 6  # sentences on one question
 
@@ -24,7 +27,8 @@ def findings(section: Section) -> list[str]:
 
 
 def answers(section: Section) -> list[str]:
-    questions = (_rival, _pretraining, _uncontrolled, _length, _size, _others, _lead, _factors, _experiments, _seeds)
+    questions = [_close, _pretraining, _uncontrolled, _length, _size, _others, _rivals, _rival_sizes]
+    questions += [_lead, _factors, _experiments, _seeds]
     return [sentence for question in questions for sentence in _few(question(section))]
 
 
@@ -66,7 +70,7 @@ def headline(section: Section, cost: str = "") -> str:
     return f"{told}."
 
 
-def _rival(section: Section) -> Iterator[str]:
+def _close(section: Section) -> Iterator[str]:
     if (rows := section.ranking) and section.evalset.articles > 1:
         low = section.intervals[rows[0], section.measure][0]
         if close := [row.title for row in rows[1:] if section.intervals[row, section.measure][1] >= low]:
@@ -113,9 +117,26 @@ def _length(section: Section) -> Iterator[str]:
 
 def _size(section: Section) -> Iterator[str]:
     for trend in section.trends:
-        amount = {1: "more", 0: "neither clearly more nor less", -1: "less"}[verdict(trend.result)]
-        told = f"Pretraining gains {amount} with {trend.smallest:,} training pairs than with {trend.largest:,}"
-        yield f"{trend.prefix}{told} ({_figures(trend.result, section)})."
+        yield f"{trend.prefix}Pretraining gains {_by_size(trend, section)}."
+
+
+def _rivals(section: Section) -> Iterator[str]:
+    for rung in get_args(Rung):
+        if own := [pair for pair in section.against("rival") if pair.variant.about.rung == rung]:
+            change = span([pair.result.difference for pair in own], "{:+.2f}")
+            title = MEASURES[section.measure].title
+            yield f'Against {RIVAL}, the rung "{rung}" changes {title} by {change}: {_tally(own)}.'
+
+
+def _rival_sizes(section: Section) -> Iterator[str]:
+    for trend in section.rival_trends:
+        yield f"Over {RIVAL}, {trend.prefix} gains {_by_size(trend, section)}."
+
+
+def _by_size(trend: Trend, section: Section) -> str:
+    amount = {1: "more", 0: "neither clearly more nor less", -1: "less"}[verdict(trend.result)]
+    sizes = f"with {trend.smallest:,} training pairs than with {trend.largest:,}"
+    return f"{amount} {sizes} ({_figures(trend.result, section)})"
 
 
 def _lead(section: Section) -> Iterator[str]:

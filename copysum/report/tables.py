@@ -12,7 +12,7 @@ from copysum.evaluation.uncertainty import Difference
 from copysum.report.analysis import Against, Comparison, Section, differences, verdict
 from copysum.report.caveats import caveats, faults
 from copysum.report.experiments import FAITHFULNESS, ROUGES, Variant
-from copysum.report.findings import p_text
+from copysum.report.findings import RIVAL, p_text
 from copysum.report.published import REFERENCES, Published
 from copysum.report.records import records as records  # release 0.1.0 had it here
 from copysum.report.settings import changed_settings
@@ -112,6 +112,7 @@ def _tests(section: Section, against: Against) -> Table:
     rows = [
         {"system": pair.variant.title}
         | (_contrast(pair) if against == "experiment" else {})
+        | ({"against": pair.other.title} if against == "rival" else {})
         | _test_cells(section.measure, pair.result)
         | {"by length": f"{pair.by_length:+.2f}", "result": _verdict(pair.result)}
         for pair in pairs
@@ -119,7 +120,8 @@ def _tests(section: Section, against: Against) -> Table:
     notes = [_correction(section.family(against))]
     if any(row.get("differs in", "").endswith(" settings") for row in rows):
         notes.append("Where several settings differ, the test covers them together and says nothing of any one.")
-    other = {"plain": section.controls, "lead": pairs[0].other.title, "experiment": "an earlier experiment"}
+    other = {"plain": section.controls, "rival": RIVAL, "lead": pairs[0].other.title}
+    other["experiment"] = "an earlier experiment"
     return Table.of(f"Against {other[against]}", rows, notes)
 
 
@@ -141,7 +143,9 @@ def _factor_tests(section: Section) -> list[Table]:
 
 
 def _other_tests(section: Section, measure: str) -> Table:
+    controls = {(pair.variant, pair.other) for pair in section.against("plain")}
     pairs = [pair for kind in get_args(Against) for pair in section.against(kind) if measure in pair.others]
+    pairs = [pair for pair in pairs if pair.against != "rival" or (pair.variant, pair.other) not in controls]
     rows = [
         {"system": pair.variant.title, "against": pair.other.title}
         | _test_cells(measure, pair.others[measure])
