@@ -4,6 +4,8 @@ set:
   evaluate: {size: 1000}
   matrix: {dataset: [micro, tiny, mini], encoder: [], embedding: []}
   baselines: [lead3, oracle]
+  models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
+  models.bart_base_random.decode: *int8
 merge: true
 experiments:
   plain: {systems: [extractor], matrix: {seed: [1, 2, 3]}}

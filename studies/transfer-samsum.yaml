@@ -7,12 +7,14 @@ set:
   matrix: {dataset: [micro, tiny, mini], encoder: [bilstm], embedding: []}
   systems: []
   baselines: [lead3, oracle]
+  models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
+  models.bart_base_random.decode: *int8
 merge: true
 experiments:
   plain: {systems: [extractor]}
-  frozen: {systems: [extractor_minilm_frozen]}
-  encoder: {systems: [extractor_minilm, extractor_minilm_random]}
   copynet: {matrix: {embedding: [plain, minilm]}}
+  copynet_tuned: {matrix: {embedding: [minilm_tuned]}}
+  encoder: {systems: [extractor_minilm, extractor_minilm_random]}
   bart_300: {systems: [bart_base, bart_base_random], matrix: {dataset: [micro]}}
   bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}}
   bart_3000: {systems: [bart_base], matrix: {dataset: [mini]}}

@@ -6,6 +6,8 @@ set:
   matrix: {dataset: [micro, tiny, large], encoder: [bilstm], embedding: []}
   systems: []
   baselines: [lead1, oracle]
+  models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
+  models.bart_base_random.decode: *int8
 merge: true
 experiments:
   plain: {systems: [extractor]}
