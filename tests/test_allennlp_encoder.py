@@ -55,7 +55,9 @@ def test_states_are_allennlps(encoder, stored):
 
 def test_dropout_and_gradients_are_allennlps(encoder, stored, monkeypatch):
     # The stand-in for dropout that reference/allennlp_encoder.py uses.
-    monkeypatch.setattr("torch.nn.functional.dropout", lambda values, rate, *_: values * (1 + rate * values.cos()))
+    monkeypatch.setattr(
+        "copysum.systems.copynet.stacked_attention.dropout", lambda values, rate, *_: values * (1 + rate * values.cos())
+    )
     words, mask = stored["words"].requires_grad_(), stored["mask"]
     states, _ = encoder.train()(words, mask)
     torch.testing.assert_close(states[mask], stored["bent_states"][mask], atol=2e-5, rtol=0)

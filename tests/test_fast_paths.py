@@ -90,3 +90,20 @@ def test_attention_in_bf16_leaves_out_the_padding():
     mask = (torch.arange(7) < torch.tensor([[7], [2]]))[:, None, None]
     fast = fast_paths.attend(query.bfloat16(), key.bfloat16(), value.bfloat16(), mask)
     assert_same(fast.float(), F.scaled_dot_product_attention(query, key, value, mask), leaves, tolerance=0.03)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_dropout_zeroes_its_share_and_scales_the_rest(rate):
+    torch.manual_seed(0)
+    values = torch.ones(333, 301, requires_grad=True)
+    found = fast_paths.dropout(values, rate, training=True)
+    assert found.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], abs=1e-4)
+    # The share of 100,233 draws has a deviation of 0.0016 at most. Neighbours are drawn independently.
+    zero = found == 0
+    assert zero.float().mean().item() == pytest.approx(rate, abs=0.005)
+    assert (zero[:, 1:] & zero[:, :-1]).float().mean().item() == pytest.approx(rate**2, abs=0.005)
+    assert torch.equal(torch.autograd.grad(found.sum(), values)[0], found)
+    assert not torch.equal(fast_paths.dropout(values, rate, training=True), found)
+    torch.manual_seed(0)
+    assert torch.equal(fast_paths.dropout(values, rate, training=True), found)
+    assert torch.equal(fast_paths.dropout(values, rate, training=False), values)

@@ -1,8 +1,9 @@
-"""Faster or leaner forms of five plain formulas. tests/test_fast_paths.py holds each to its formula."""
+"""Faster or leaner forms of six plain formulas. tests/test_fast_paths.py holds each to its formula."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -44,6 +45,17 @@ class _Attention(torch.autograd.Function):
             grad_query[n], grad_key[n] = grad_scores @ key[n], grad_scores.mT @ query[n]
             grad_value[n] = weight.mT @ grad[n]
         return grad_query, grad_key, grad_value, None
+
+
+def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
+    """`F.dropout`, with its rate rounded to 1/65,536. On a CPU, torch takes ten times as long to draw the mask."""
+    dropped = round(rate * 2**16)
+    if not (training and values.is_cpu and 0 < dropped < 2**16):
+        return F.dropout(values, rate, training)
+    # The seed is torch's, so that a recomputed layer or a resumed run draws the same mask.
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw((values.numel() + 3) // 4)
+    kept = torch.from_numpy(bits.view(np.uint16)[: values.numel()] >= dropped).view(values.shape)
+    return (values * kept.view(torch.uint8).to(values.dtype)).mul_(2**16 / (2**16 - dropped))
 
 
 def generation_terms(states: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from copysum.compute.linear import FastLinear
+from copysum.systems.copynet.fast_paths import dropout
 from copysum.systems.copynet.settings import SelfAttentionSettings
 
 WORDS_PER_GROUP = {"cpu": 1024, "cuda": 16384}
@@ -59,6 +60,11 @@ class DeviationNorm(nn.Module):
         return torch.addcmul(self.bias, centred / (deviation + 1e-6), self.weight)
 
 
+class _Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return dropout(input, self.p, self.training)
+
+
 class _Layer(nn.Module):
     """The feed-forward comes first, and in the first layer it also brings the words from E to H."""
 
@@ -72,9 +78,9 @@ class _Layer(nn.Module):
         self.query_key_value = FastLinear(width, 3 * settings.attention_width)
         self.output = FastLinear(settings.attention_width, width)
         self.attention_norm = DeviationNorm(width)
-        self.dropout = nn.Dropout(settings.dropout)
-        self.feedforward_dropout = nn.Dropout(settings.feedforward_dropout)
-        self.attention_dropout = nn.Dropout(settings.attention_dropout)
+        self.dropout = _Dropout(settings.dropout)
+        self.feedforward_dropout = _Dropout(settings.feedforward_dropout)
+        self.attention_dropout = _Dropout(settings.attention_dropout)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         hidden = self.feedforward_dropout(self.expand(states).relu())
