@@ -4,11 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from copysum.settings import Settings
+from copysum.settings import Dropout, Settings
 from copysum.storage.downloads import Download
 
 Pooling = Literal["first", "last", "mean"]
-Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 class VectorsSettings(Settings):

@@ -16,10 +16,10 @@ from copysum.systems.copynet.stacked_attention import StackedAttention
 class ScalarMix(nn.Module):
     """`scale * sum(softmax(weights) * layers)`: equation 1 of Peters et al. 2018. A single layer passes through."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, dropout: float = 0) -> None:
         super().__init__()
         self.depth = depth
-        self.dropout = nn.Dropout(0)  # its rate comes with the contextual model
+        self.dropout = nn.Dropout(dropout)
         if depth > 1:
             self.weights = nn.Parameter(torch.zeros(depth))
             self.scale = nn.Parameter(torch.ones(()))

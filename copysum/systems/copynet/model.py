@@ -63,8 +63,7 @@ class Model(Trainable):
         self.config, self.vocabulary = config, vocabulary
         spec = config.contextual
         shape = (spec.depth, spec.width) if spec else (1, 0)
-        self.network = CopyNet(config.network, config.encoder, len(vocabulary), shape)
-        self.network.mix.dropout.p = spec.dropout if spec else 0
+        self.network = CopyNet(config.network, config.encoder, len(vocabulary), shape, spec.dropout if spec else 0)
         # A frozen hub model is only named. Weights that cannot be had by name are part of this model.
         self.contextual = None
         if spec and (config.fine_tuned or spec.kind == "elmo"):

@@ -76,7 +76,12 @@ class DecoderState(NamedTuple):
 
 class CopyNet(nn.Module):
     def __init__(
-        self, settings: ModelSettings, encoder: EncoderKind, words: int, contextual_shape: tuple[int, int] = (1, 0)
+        self,
+        settings: ModelSettings,
+        encoder: EncoderKind,
+        words: int,
+        contextual_shape: tuple[int, int] = (1, 0),
+        contextual_dropout: float = 0,
     ) -> None:
         """`words` is the size of the vocabulary; `contextual_shape` the layers and width of contextual vectors."""
         super().__init__()
@@ -84,7 +89,7 @@ class CopyNet(nn.Module):
         limit = settings.target_words
         self.target_size = words if limit == "all" else min(words, len(SPECIALS) + limit)
         self.source_embedding = nn.Embedding(words, settings.word_width)
-        self.mix = ScalarMix(layers)
+        self.mix = ScalarMix(layers, contextual_dropout)
         self.encoder = build_encoder(encoder, settings.word_width + contextual_width, settings)
         width = self.encoder.width
         self.target_embedding = nn.Embedding(self.target_size, settings.target_width)

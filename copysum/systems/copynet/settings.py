@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.embeddings.settings import ContextualSpec, Dropout, TuneSettings
-from copysum.settings import Language, Precision, Settings
+from copysum.embeddings.settings import ContextualSpec, TuneSettings
+from copysum.settings import Dropout, Language, Precision, Settings
 from copysum.systems.system import Kind
 from copysum.text.vocabulary import ClipSettings
 from copysum.training.settings import TrainSettings

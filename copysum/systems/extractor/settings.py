@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from copysum.hub.finding import resolve_revision
-from copysum.settings import Settings
+from copysum.settings import Dropout, Settings
 from copysum.storage.files import Record
 from copysum.systems.contamination import trained_on
 from copysum.systems.system import Kind
@@ -39,7 +39,7 @@ class Extractor(Kind):
     source: Annotated[int, Field(gt=0, le=20_000)] = 800  # words of a document that are read
     window: Annotated[int, Field(ge=8)] = 512  # pieces that the encoder reads at once, if it can
     width: Annotated[int, Field(gt=0, le=4096, multiple_of=2)] = 96
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    dropout: Dropout = 0.1
     train: TrainSettings
     decode: Choosing = Choosing()
     under = ("models",)

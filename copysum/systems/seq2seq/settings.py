@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, model_validator
 
-from copysum.settings import Settings
+from copysum.settings import Dropout, Settings
 from copysum.storage.files import Record
 from copysum.systems.baselines.kinds import Generator
 from copysum.systems.contamination import trained_on
@@ -36,7 +36,7 @@ class Lora(Settings):
 
     rank: PositiveInt = 16
     alpha: PositiveFloat = 32
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0
+    dropout: Dropout = 0
 
 
 class Search(Settings):
