@@ -12,9 +12,10 @@ set:
 merge: true
 experiments:
   plain: {systems: [extractor]}
+  frozen: {systems: [extractor_minilm_frozen]}
+  encoder: {systems: [extractor_minilm]}
+  encoder_random: {systems: [extractor_minilm_random]}
   copynet: {matrix: {embedding: [plain, minilm]}}
-  copynet_tuned: {matrix: {embedding: [minilm_tuned]}}
-  encoder: {systems: [extractor_minilm, extractor_minilm_random]}
   bart_300: {systems: [bart_base, bart_base_random], matrix: {dataset: [micro]}}
   bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}}
   bart_3000: {systems: [bart_base], matrix: {dataset: [mini]}}
