@@ -14,21 +14,22 @@ from copysum.compute.linear import FastLinear
 from copysum.systems.copynet.fast_paths import dropout
 from copysum.systems.copynet.settings import SelfAttentionSettings
 
-WORDS_PER_GROUP = {"cpu": 1024, "cuda": 16384}
+WORDS_PER_GROUP = {"cpu": 1024, "cuda": 16384}  # on a CPU, a group's attention weights stay in the cache
+MOST_WEIGHTS_KEPT = 200_000_000  # a batch of the thesis has 165 million attention weights, and needs 2 GB in bf16
 
 
 class StackedAttention(nn.Module):
     def __init__(self, input_width: int, settings: SelfAttentionSettings) -> None:
         super().__init__()
-        self.width = settings.width
+        self.width, self.heads = settings.width, settings.heads
         widths = [input_width] + [self.width] * (settings.layers - 1)
         self.layers = nn.ModuleList(_Layer(width, settings) for width in widths)
 
     def forward(self, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        # Dropout on the attention weights needs all of them, which for the thesis's batch take 0.5 GB a layer. So a
-        # large batch goes through in groups of articles, and the backward pass computes each group again.
         size = max(1, WORDS_PER_GROUP.get(words.device.type, 1024) // words.shape[1])
-        recomputed = self.training and size < len(words)
+        # Dropout needs all the attention weights. Where they are too many, the backward pass computes them again.
+        weights = len(words) * len(self.layers) * self.heads * words.shape[1] ** 2
+        recomputed = self.training and size < len(words) and weights > MOST_WEIGHTS_KEPT
         encode = partial(checkpoint, self._encode, use_reentrant=False) if recomputed else self._encode
         states = torch.cat([encode(*group) for group in zip(words.split(size), mask.split(size), strict=True)])
         return states, states[torch.arange(len(mask), device=mask.device), mask.sum(1) - 1]
