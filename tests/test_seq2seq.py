@@ -112,6 +112,14 @@ def test_ctranslate2_writes_what_generate_does(tiny, tmp_path, family, beam, blo
     assert all(fast) and fast == stock(folder, TEXTS, num_beams=beam, no_repeat_ngram_size=block)
 
 
+def test_a_search_in_int8_leaves_the_weights_as_they_were(tiny):
+    pytest.importorskip("ctranslate2")
+    system = fit(tiny("bart"), train={"epochs": 1}, decode={"engine": "ctranslate2", "int8": True})
+    before = {name: weight.clone() for name, weight in system.model.state_dict().items()}
+    system.summarize([{"document": tokenize(TEXTS[0], "en"), "summary": "late"}], [0])
+    torch.testing.assert_close(dict(system.model.state_dict()), before, atol=0, rtol=0)
+
+
 def test_int8_needs_its_engine_and_the_engine_its_package(tiny, tmp_path, monkeypatch):
     folder = saved(fit(tiny("bart"), fine_tune="none"), tmp_path)
     with pytest.raises(UserError, match="`int8` needs `engine: ctranslate2`"):

@@ -1,6 +1,7 @@
 """The search in CTranslate2, an optional engine that is faster on a CPU than transformers' `generate`."""
 
 import tempfile
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ class CTranslate2:
             import ctranslate2
         except ImportError:
             raise UserError("`decode.engine: ctranslate2` needs that package: pip install ctranslate2") from None
+
+        network = deepcopy(network)  # the converter scales the weights in place when it rounds them to int8
 
         class Converter(ctranslate2.converters.TransformersConverter):
             load_model = staticmethod(lambda *names, **options: network)
