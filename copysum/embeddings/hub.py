@@ -12,6 +12,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from copysum.embeddings.gpt import use_fused_kernels
 from copysum.embeddings.settings import ContextualSpec
 from copysum.errors import UserError
 from copysum.hub.loading import load_model, load_tokenizer, longest_input
@@ -36,6 +37,8 @@ class HubModel(nn.Module):
         if not self.tokenizer.is_fast:
             raise UserError(f"{spec.model} has no tokenizer.json, so its pieces cannot be matched to words")
         model = load_model(transformers.AutoModel, spec.model, spec.revision)
+        if model.config.model_type == "openai-gpt":
+            use_fused_kernels(model)
         self.before, self.after = frame(self.tokenizer)
         self.window = longest_input(model, self.tokenizer) - len(self.before) - len(self.after)
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
