@@ -17,6 +17,7 @@ from copysum.settings import Precision
 
 # In a model with fewer weights the products are so small that the casts to bf16 cost more than it saves.
 FEWEST_WEIGHTS_FOR_BF16 = 3_000_000
+LARGEST_KEPT_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def _keep_freed_memory() -> None:
     """glibc hands every large tensor back to the kernel, which has to zero its pages again for the next one."""
     mallopt = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
     if mallopt is not None:
-        trim_threshold, mmap_max = -1, -4
-        mallopt(mmap_max, 0)
+        trim_threshold, mmap_threshold, mmap_max = -1, -3, -4
+        # Kept, the very largest tensors leave gaps of many GB. An older glibc refuses so high a threshold.
+        if not mallopt(mmap_threshold, LARGEST_KEPT_BYTES):
+            mallopt(mmap_max, 0)
         mallopt(trim_threshold, 1 << 30)
