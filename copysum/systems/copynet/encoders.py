@@ -1,5 +1,6 @@
 """Encoders: word vectors (B, S, E) and their mask (B, S) in; a state per word (B, S, H) and a final one (B, H) out."""
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -29,7 +30,9 @@ class ScalarMix(nn.Module):
         if self.depth == 1:
             return self.dropout(layers.squeeze(2).float())
         shares = self.scale * self.weights.softmax(0)
-        return self.dropout((layers.float() * shares[:, None]).sum(2))
+        # Layer by layer, because a batch of GPT's 13 layers takes 500 MB in float32.
+        parts = (layer * share for layer, share in zip(layers.unbind(2), shares[:, None], strict=True))
+        return self.dropout(reduce(torch.add, parts))
 
 
 class BiLSTM(nn.Module):
