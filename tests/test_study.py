@@ -49,7 +49,8 @@ def root(tmp_path):
 @pytest.mark.parametrize("name", list_studies(ROOT))
 def test_every_study_is_valid_and_dvc_makes_its_runs(root, name):
     pipeline = load_yaml(ROOT / "dvc.yaml")
-    for plan in plan_study(root, name, [f"local.corpus={root}/studies"] if name == "micro-bart" else []):
+    needs_a_corpus = name in ("micro-bart", "transfer-samsum")
+    for plan in plan_study(root, name, [f"local.corpus={root}/studies"] if needs_a_corpus else []):
         (root / "params.yaml").write_text(plan.params.model_dump_json())
         stages = DataResolver(SimpleNamespace(fs=localfs, config={}), str(root), pipeline).resolve()["stages"]
         metrics = {path for stage in stages.values() for entry in stage.get("metrics", []) for path in entry}
