@@ -12,10 +12,13 @@ set:
 merge: true
 experiments:
   plain: {systems: [extractor]}
-  frozen: {systems: [extractor_minilm_frozen]}
-  encoder: {systems: [extractor_minilm]}
-  encoder_random: {systems: [extractor_minilm_random]}
+  frozen_300: {systems: [extractor_minilm_frozen], matrix: {dataset: [micro]}, baselines: []}
+  frozen_1000: {systems: [extractor_minilm_frozen], matrix: {dataset: [tiny]}, baselines: []}
+  frozen_3000: {systems: [extractor_minilm_frozen], matrix: {dataset: [mini]}, baselines: []}
+  encoder_300: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [micro]}, baselines: []}
+  encoder_1000: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [tiny]}, baselines: []}
+  encoder_3000: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [mini]}, baselines: []}
   copynet: {matrix: {embedding: [plain, minilm]}}
   bart_300: {systems: [bart_base, bart_base_random], matrix: {dataset: [micro]}}
-  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}}
-  bart_3000: {systems: [bart_base], matrix: {dataset: [mini]}}
+  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}, baselines: []}
+  bart_3000: {systems: [bart_base], matrix: {dataset: [mini]}, baselines: []}

@@ -11,9 +11,13 @@ set:
 merge: true
 experiments:
   plain: {systems: [extractor]}
-  frozen: {systems: [extractor_minilm_frozen]}
-  encoder: {systems: [extractor_minilm, extractor_minilm_random]}
-  copynet: {matrix: {embedding: [plain, minilm]}}
-  bart_300: {systems: [bart_base, bart_base_random], matrix: {dataset: [micro]}}
-  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}}
-  bart_1992: {systems: [bart_base], matrix: {dataset: [large]}}
+  frozen_300: {systems: [extractor_minilm_frozen], matrix: {dataset: [micro]}, baselines: []}
+  frozen_1000: {systems: [extractor_minilm_frozen], matrix: {dataset: [tiny]}, baselines: []}
+  frozen_1992: {systems: [extractor_minilm_frozen], matrix: {dataset: [large]}, baselines: []}
+  encoder_300: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [micro]}, baselines: []}
+  encoder_1000: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [tiny]}, baselines: []}
+  encoder_1992: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [large]}, baselines: []}
+  bart_300: {systems: [bart_base], matrix: {dataset: [micro]}, baselines: []}
+  bart_300_random: {systems: [bart_base_random], matrix: {dataset: [micro]}, baselines: []}
+  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}, baselines: []}
+  bart_1992: {systems: [bart_base], matrix: {dataset: [large]}, baselines: []}
