@@ -119,6 +119,7 @@ def test_a_typed_path_is_relative_to_the_current_folder(tmp_path, monkeypatch):
     assert plan.params.local.corpus == str(tmp_path / "it's mine")
 
 
+@pytest.mark.slow
 def test_a_study_keeps_its_results_and_leaves_the_workspace_alone(workspace, tmp_path):
     edit(
         workspace,

@@ -15,6 +15,7 @@ RUN = "mini-bilstm-plain-1"
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "DVC_NO_ANALYTICS": "1",
+    "PYTHONDONTWRITEBYTECODE": "",  # or else each of hundreds of processes compiles our code again
 }
 
 
