@@ -1,14 +1,9 @@
 """Summarizers with and without pretraining, and the pipeline that compares them."""
 
-import sys
 from importlib import import_module
 from typing import Any
 
-from copysum.moved import MovedModules
-
 __version__ = "0.2.0"
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:
