@@ -8,7 +8,8 @@ import torch
 from torch.distributed.run import config_from_args, parse_args
 
 from copysum.compute import hardware
-from copysum.compute.hardware import Hardware, can_use_cuda, explain_out_of_memory
+from copysum.compute.gpus import usable_gpus
+from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.training import distributed
 from copysum.training.settings import DistributedSettings
@@ -40,9 +41,9 @@ def gpus(monkeypatch):
         )
 
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
-    can_use_cuda.cache_clear()
+    usable_gpus.cache_clear()
     yield show
-    can_use_cuda.cache_clear()
+    usable_gpus.cache_clear()
 
 
 @pytest.fixture
@@ -104,7 +105,7 @@ def test_only_usable_gpus_limit_the_processes(gpus, torchrun):
     gpus(V100)
     distributed.launch(DistributedSettings(processes=2), "worker", [])
     assert torchrun.called
-    can_use_cuda.cache_clear()
+    usable_gpus.cache_clear()
     gpus(H100)
     with pytest.raises(UserError, match="shows 1 GPU"):
         distributed.launch(DistributedSettings(processes=2), "worker", [])

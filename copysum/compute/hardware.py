@@ -1,23 +1,27 @@
 """Which device computes, and at what precision."""
 
 import ctypes
-import os
-import re
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import torch
+from torch.utils import deterministic
 
+from copysum.compute.gpus import can_use_cuda
 from copysum.errors import UserError, note
 from copysum.settings import Precision
 
 # In a model with fewer weights the products are so small that the casts to bf16 cost more than it saves.
 FEWEST_WEIGHTS_FOR_BF16 = 3_000_000
 LARGEST_KEPT_BYTES = 200_000_000
+
+# MKL, in which torch computes tanh, exp and their like, looks up the processor at the first such call, without a lock.
+# A second thread that arrives meanwhile takes a kernel for another processor and accuracy, and a training then ends
+# with other weights. So the first call is made here, on one thread (https://github.com/pytorch/pytorch/issues/188792).
+torch.ones(1, device="cpu").tanh()
 
 
 @dataclass(frozen=True)
@@ -47,33 +51,21 @@ class Hardware:
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
+    @contextmanager
+    def repeatable(self) -> Iterator[None]:
+        """On a CPU, threads add up gradients, such as those of `table[rows]`, in a fixed order and not as they come."""
+        mode, fills = torch.get_deterministic_debug_mode(), deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
+        if self.device.type == "cpu":
+            torch.set_deterministic_debug_mode("warn")
+            deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+        try:
+            yield
+        finally:
+            torch.set_deterministic_debug_mode(mode)
+            deterministic.fill_uninitialized_memory = fills  # type: ignore[attr-defined]
+
 
 CPU = Hardware(torch.device("cpu"), bf16=False)
-
-
-@cache
-def can_use_cuda() -> bool:
-    """Whether there is a GPU that this build of torch has kernels for. If it has none, says so once.
-
-    Under torchrun this is asked of all the GPUs of the machine's processes, so that those come to one answer.
-    """
-    if not torch.cuda.is_available():
-        return False
-    targets = torch.cuda.get_arch_list()
-    if torch.version.hip or not targets:
-        return True
-    for index in range(min(int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count())):
-        with warnings.catch_warnings(action="ignore"):  # torch says the same in a dozen lines, and goes on to fail
-            major, minor = torch.cuda.get_device_capability(index)
-        if not any(_runs_on(target, major, minor) for target in targets):
-            if os.environ.get("LOCAL_RANK", "0") == "0":
-                note(
-                    f"Using the CPU: {torch.cuda.get_device_name(index)} has compute capability {major}.{minor}, and "
-                    f"torch {torch.__version__} is built for {', '.join(targets)}. Install a build that supports it, "
-                    "or pick another GPU with CUDA_VISIBLE_DEVICES."
-                )
-            return False
-    return True
 
 
 @contextmanager
@@ -87,17 +79,6 @@ def explain_out_of_memory(remedy: str) -> Iterator[None]:
         if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
             raise UserError(f"the machine ran out of memory: {remedy}") from None
         raise
-
-
-def _runs_on(target: str, major: int, minor: int) -> bool:
-    """Machine code (sm_80) runs on later GPUs of its generation, PTX (compute_80) on all, and sm_90a on 9.0 alone."""
-    parts = re.fullmatch(r"(sm|compute)_(\d+)(\d)([a-z]?)", target)
-    if parts is None:
-        return True  # a name that we do not know is no reason to give up the GPU
-    built = int(parts[2]), int(parts[3])
-    if parts[4] == "a":
-        return built == (major, minor)
-    return built <= (major, minor) and (built[0] == major or (parts[1] == "compute" and not parts[4]))
 
 
 def _has_bf16(device: torch.device) -> bool:

@@ -37,6 +37,7 @@ def load_model(auto_class: Any, name: str, revision: str, **changes: Any) -> Any
             revision=revision,
             trust_remote_code=False,
             use_safetensors=True,
+            use_kernels=False,  # or on a GPU it fetches compiled code from the hub
             dtype=torch.float32,
             output_loading_info=True,
             **changes,

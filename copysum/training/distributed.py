@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from copysum.compute.hardware import can_use_cuda
+from copysum.compute.gpus import can_use_cuda
 from copysum.errors import UserError, note
 from copysum.training.settings import DistributedSettings
 

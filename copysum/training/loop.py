@@ -70,7 +70,7 @@ def train(
             row = {"epoch": epoch, "train_loss": progress.loss / progress.words, **_validate(learner, validation)}
         return row if math.isfinite(row["validation_loss"]) else None
 
-    with bar:
+    with bar, learner.hardware.repeatable():
         for epoch in range(len(progress.curve) + 1, settings.epochs + 1):
             if epoch - progress.best_epoch > (settings.patience or math.inf):
                 break
