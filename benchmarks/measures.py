@@ -18,9 +18,10 @@ import numpy as np
 from copysum.corpus.records import json_values
 from copysum.corpus.sources import Source
 from copysum.errors import UserError, exit_on_user_error
+from copysum.evaluation.evaluate import Example, measure_all, start_scorers
+from copysum.evaluation.interface import Scorer
 from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.evaluation.prediction_files import as_words
-from copysum.evaluation.scores import Example, Judge, measure_all
 from copysum.evaluation.uncertainty import LEVEL, RESAMPLES, SEED
 from copysum.progress import Progress
 
@@ -57,13 +58,13 @@ def read_judged(path: Path, limit: int | None = None) -> tuple[list[Example], np
     return [example for example, _ in judged], np.array([label for _, label in judged])
 
 
-def measured(examples: list[Example], language: str, judge: Judge | None) -> dict[str, np.ndarray]:
+def measured(examples: list[Example], language: str, scorers: dict[str, Scorer]) -> dict[str, np.ndarray]:
     """Each measure's values, turned so that higher means more faithful."""
     words = lru_cache(maxsize=8)(partial(as_words, language=language))
-    _, found = measure_all(Progress(examples, "Scoring"), language, words, judge)
+    found = measure_all(Progress(examples, "Scoring"), language, scorers, words).articles
     columns = {"ROUGE-2 F1": found["rouge2"], "ROUGE-2 precision": found["rouge2_precision"]}
     columns |= {"not spliced": -found["splice_rate"], "support": found["support"]}
-    return columns | ({"entailment": found["entailment"]} if judge else {})
+    return columns | ({"entailment": found["entailment"]} if "entailment" in found else {})
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -78,14 +79,11 @@ def main(arguments: list[str] | None = None) -> None:
     sets = {path: read_judged(path, options.limit) for path in paths if JSON_LINES.search(path.name)}
     if not sets:
         raise UserError(f"{options.folder}: holds no .jsonl files")
-    judge = None
-    if not options.no_entailment:
-        from copysum.evaluation.entailment import Entailment
-
-        judge = Entailment(options.model)
-        print(f"entailment: {judge.name}\n")
+    scorers = start_scorers({"entailment": not options.no_entailment and options.model})
+    if "entailment" in scorers:
+        print(f"entailment: {scorers['entailment'].name}\n")
     for number, (path, (examples, labels)) in enumerate(sets.items()):
-        columns = measured(examples, options.language, judge)
+        columns = measured(examples, options.language, scorers)
         if number == 0:
             print(f"| set | summaries | faithful | {' | '.join(columns)} |\n| --- |{' ---: |' * (len(columns) + 2)}")
         cells = " | ".join(cell(values, labels) for values in columns.values())

@@ -1,14 +1,15 @@
 """Score one run: every measure per article in scores.json, and the few to compare runs by in its metrics file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
+from copysum.evaluation.evaluate import Example, check_size, measure_all, start_scorers
 from copysum.evaluation.measures import MEASURES
-from copysum.evaluation.rouge import ROUGE
-from copysum.evaluation.scores import Example, Judge, Scores, check_size, has_several, measure_all, signature
+from copysum.evaluation.scores import LOSS
 from copysum.progress import Progress
 from copysum.settings import Language
 from copysum.storage.files import read_json, read_jsonl, write_json
@@ -16,25 +17,17 @@ from stages.context import param, run
 
 
 def stage(evalset: Path, folder: Path, metrics: Path) -> None:
-    judge = None
-    if model := param("evaluate").get("entailment"):
-        from copysum.evaluation.entailment import Entailment
-
-        judge = Entailment() if model is True else Entailment(model)
-    main(evalset, folder, metrics, judge)
+    main(evalset, folder, metrics, param("evaluate"))
 
 
-def main(evalset: Path, folder: Path, metrics: Path, judge: Judge | None = None) -> None:
+def main(evalset: Path, folder: Path, metrics: Path, models: Mapping[str, Any] | None = None) -> None:
     info = Evalset.load(evalset)
-    read = _examples(evalset, folder, info.language)
-    examples = Progress(read, f"Scoring {folder.name}", info.articles)
-    ids, articles = measure_all(examples, info.language, judge=judge)
-    signed = signature(info.language, len(ids), info.key, several=has_several(articles), judge=judge)
-    scores = Scores(signed, ids, articles)
+    examples = Progress(_examples(evalset, folder, info.language), f"Scoring {folder.name}", info.articles)
+    scores = measure_all(examples, info.language, start_scorers(models or {}), test_set=lambda: info.key)
     scores.save(folder / "scores.json")
     means = scores.means() | {"loss": read_json(folder / "system.json").get("loss")}
-    kept = {name: measure.stored_decimals for name, measure in MEASURES.items() if measure.in_metrics}
-    decimals = dict.fromkeys([*ROUGE, "opening_rouge1"], 2) | kept | {"loss": 3}
+    decimals = {name: measure.stored_decimals for name, measure in MEASURES.items() if measure.in_metrics}
+    decimals |= {"opening_rouge1": 2, "loss": 3}
     rounded = {name: round(mean, places) for name, places in decimals.items() if (mean := means.get(name)) is not None}
     write_json(metrics, {**rounded, "scored_on": info.key})
 
@@ -44,8 +37,8 @@ def _examples(evalset: Path, folder: Path, language: Language) -> Iterator[Examp
     for line, (article, found) in enumerate(zip_longest(read_jsonl(evalset / "articles.jsonl"), read_jsonl(path)), 1):
         if article is None or found is None or article["id"] != found["id"]:
             raise UserError(f"{path}, line {line}: not the articles of {evalset}; run `dvc repro` to predict again")
-        references = article.get("references", ())
-        example = Example(article["id"], found["prediction"], article["summary"], article["document"], references)
+        texts = found["prediction"], article["summary"], article["document"], article.get("references", ())
+        example = Example(article["id"], *texts, {key: found[key] for key in LOSS if found.get(key) is not None})
         check_size(example, language, f"{path}, line {line}")
         yield example
 

@@ -12,10 +12,10 @@ from scipy import stats
 
 from benchmarks import measures as benchmark
 from copysum.errors import UserError
+from copysum.evaluation.evaluate import Example, measure_all
 from copysum.evaluation.prediction_files import score_file
 from copysum.evaluation.reading import read_predictions
 from copysum.evaluation.rouge import ROUGE
-from copysum.evaluation.scores import Example, measure_all
 from tests.test_score_commands import invoke, lines, scores
 
 CANDIDATES = "the bridge closed on monday<q>repairs take a year\nthe school is shut\n"
@@ -151,7 +151,7 @@ LONG = " ".join(f"w{n % 5_000}" for n in range(100_000))
 def test_a_long_text_is_scored_in_little_memory():
     measure_all([Example("", "words", "words")], "en")  # imports the stemmer
     tracemalloc.start()
-    _, found = measure_all([Example("", "w1 w2 w3 x", LONG)], "en")
+    found = measure_all([Example("", "w1 w2 w3 x", LONG)], "en").articles
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (found["rougeL_precision"], found["rougeLsum_recall"]) == pytest.approx((75, 0.003))

@@ -1,13 +1,13 @@
 import pytest
 
-from copysum.evaluation.scores import Example, Scores, measure_all
+from copysum.evaluation.evaluate import Example, measure_all
 from copysum.evaluation.support import sentence_support
 
 DOCUMENT = "the mayor closed the old bridge on monday .\nthe school will open a new wing in may ."
 
 
 def scored(*examples):
-    return Scores("", *measure_all([Example(str(number), *texts) for number, texts in enumerate(examples)], "en"))
+    return measure_all([Example(str(number), *texts) for number, texts in enumerate(examples)], "en")
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def _score_files(
     encoding: str | None,
     model: str | None,
 ) -> list["ScoredFile"]:
+    from copysum.evaluation.evaluate import start_scorers
     from copysum.evaluation.prediction_files import score_file
 
     paths = [path for path in (*files, references, documents) if path]
@@ -93,12 +94,8 @@ def _score_files(
         raise UserError(f"{name} would be read twice, which a pipe cannot be: save it as a file")
     if remark := lacks(language):
         note(remark)
-    judge = None
-    if model:
-        from copysum.evaluation.entailment import Entailment
-
-        judge = Entailment(model)
-    return [score_file(file, language, tokenize, True, references, documents, encoding, judge) for file in files]
+    scorers = start_scorers({"entailment": model})
+    return [score_file(file, language, tokenize, True, references, documents, encoding, scorers) for file in files]
 
 
 def _table(summary: dict[str, Any]) -> str:

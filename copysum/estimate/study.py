@@ -15,8 +15,8 @@ from copysum.errors import note
 from copysum.estimate.cached import restorable
 from copysum.estimate.inputs import missing_downloads, sample_of
 from copysum.estimate.measured import Job, Measured, probe
+from copysum.evaluation.evaluate import Example, measure_all
 from copysum.evaluation.measures import DEFAULT_NLI
-from copysum.evaluation.scores import Example, measure_all
 from copysum.hub.finding import check_hub_model
 from copysum.project.following import stage_names
 from copysum.project.jobs import find_jobs, shares_of

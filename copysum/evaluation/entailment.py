@@ -17,7 +17,8 @@ from transformers import AutoModelForSequenceClassification
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
-from copysum.evaluation.measures import DEFAULT_NLI, Text
+from copysum.evaluation.interface import Text
+from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.evaluation.support import Sources, sentence_stems
 from copysum.hub.finding import resolve_revision
 from copysum.hub.loading import load_config, load_model, load_tokenizer, longest_input

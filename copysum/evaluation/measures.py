@@ -1,51 +1,18 @@
-"""The table of measures. Outside ROUGE, words are lower-cased tokens, punctuation included."""
+"""The table of measures, and the small ones that count words. See `Measure` for what a line of the table says."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
-from copysum.evaluation.support import SPLICED_BELOW, Sources, sentence_stems, stutters
-from copysum.settings import Language
+from copysum.evaluation.interface import Measure, Text
+from copysum.evaluation.rouge import Overlap, Sentences, rouge_1, rouge_2, rouge_l, rouge_lsum
+from copysum.evaluation.support import SPLICED_BELOW, stutters
 from copysum.text.markup import UNKNOWN
 
 ORDERS = (1, 2, 3, 4)
 LEAD_SENTENCES = 3
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-
-
-class Text:
-    """A summary or a document, in the forms that the measures read."""
-
-    def __init__(self, tokenized: str, language: Language) -> None:
-        lines = tokenized.lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
-        self.language = language
-        self.sentences = [words for line in lines if (words := line.split())]
-        self.words = list(chain(*self.sentences))
-
-    @cached_property
-    def stems(self) -> list[list[Hashable]]:
-        return [sentence_stems(" ".join(words), self.language) for words in self.sentences]
-
-    @cached_property
-    def sources(self) -> Sources:
-        return Sources(self.stems)
-
-
-@dataclass(frozen=True)
-class Measure:
-    title: str
-    about: str
-    of: Callable[[Text, Text], float] | None = None  # of a summary and its document; None if it takes more than these
-    needs_document: bool = False
-    on_references: bool = True  # it is also taken of the reference, as `reference_NAME`
-    tested: bool = False  # it gets intervals and paired tests
-    in_metrics: bool = True
-    decimals: int = 1  # in the report
-    stored_decimals: int = 2  # in metrics/ and `copysum score`
 
 
 def ngrams(words: Sequence[str], n: int) -> Iterator[tuple[str, ...]]:
@@ -82,27 +49,24 @@ def lead_overlap(summary: Sequence[str], sentences: Sequence[Sequence[str]]) -> 
     return copied_share(summary, lead, min(2, len(summary)))
 
 
-def opening(sentences: Sequence[Sequence[str]], length: int) -> str:
-    """The article's first `length` words, one sentence a line."""
-    lines = []
-    for sentence in sentences:
-        if length <= 0:
-            break
-        lines.append(" ".join(sentence[:length]))
-        length -= len(sentence)
-    return "\n".join(lines)
-
-
 def supports(summary: Text, document: Text) -> list[float]:
     """The support of each sentence that has words."""
     return [document.sources.support(words)[0] for words in summary.stems if words]
 
 
+def _rouge(title: str, about: str, overlap: Callable[[Sentences, Sentences], Overlap]) -> Measure:
+    def of(summary: Text, reference: Text) -> dict[str, float]:
+        precision, recall, fmeasure = overlap(summary.lines, reference.lines)
+        return {"score": 100 * fmeasure, "precision": 100 * precision, "recall": 100 * recall}
+
+    return Measure(title, about, of, needs_reference=True, tested=True, decimals=2)
+
+
 MEASURES = {
-    "rouge1": Measure("ROUGE-1", "F1 of the words shared with the reference.", tested=True, decimals=2),
-    "rouge2": Measure("ROUGE-2", "F1 of the word pairs shared with the reference.", tested=True, decimals=2),
-    "rougeL": Measure("ROUGE-L", "F1 of the longest subsequence shared with the reference.", tested=True, decimals=2),
-    "rougeLsum": Measure("ROUGE-Lsum", "ROUGE-L, taken sentence by sentence.", tested=True, decimals=2),
+    "rouge1": _rouge("ROUGE-1", "F1 of the words shared with the reference.", rouge_1),
+    "rouge2": _rouge("ROUGE-2", "F1 of the word pairs shared with the reference.", rouge_2),
+    "rougeL": _rouge("ROUGE-L", "F1 of the longest subsequence shared with the reference.", rouge_l),
+    "rougeLsum": _rouge("ROUGE-Lsum", "ROUGE-L, taken sentence by sentence.", rouge_lsum),
     "support": Measure(
         "support",
         "Percent of a sentence's word pairs that stand in one sentence of the article.",
@@ -113,8 +77,11 @@ MEASURES = {
     "entailment": Measure(
         "entailment",
         "An NLI model's probability, in percent, that a sentence follows from the article.",
+        "copysum.evaluation.entailment:Entailment",
         needs_document=True,
-        on_references=False,
+        model=DEFAULT_NLI,
+        signature="nli:{model}",
+        control=False,
         tested=True,
     ),
     "length": Measure("length", "Words in a summary.", lambda summary, _: len(summary.words)),
@@ -159,12 +126,13 @@ MEASURES = {
         "OOV",
         "Percent of all words that are UNK.",
         lambda summary, _: 100 * summary.words.count(UNKNOWN) / max(len(summary.words), 1),
-        on_references=False,
+        corpus=lambda articles: float(articles["oov_rate"] @ articles["length"] / max(articles["length"].sum(), 1)),
+        control=False,
     ),
     "blank_rate": Measure(
         "blank",
         "Percent of summaries without a word.",
         lambda summary, _: 100 * (not summary.words),
-        on_references=False,
+        control=False,
     ),
 }

@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 
 from copysum.errors import UserError, note
+from copysum.evaluation.evaluate import Example, check_size, measure_all
+from copysum.evaluation.interface import Scorer
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.reading import read_predictions
 from copysum.evaluation.rouge import ROUGE
-from copysum.evaluation.scores import Example, Judge, Scores, check_size, has_several, measure_all, signature
+from copysum.evaluation.scores import Scores
 from copysum.evaluation.uncertainty import PERMUTATIONS, holm, paired
 from copysum.progress import Progress
 from copysum.settings import Language
@@ -40,10 +42,10 @@ def score_file(
     references_file: Path | None = None,
     documents_file: Path | None = None,
     encoding: str | None = None,
-    judge: Judge | None = None,
+    scorers: dict[str, Scorer] | None = None,
 ) -> ScoredFile:
     """With `retokenize`, ROUGE too sees the pipeline's words and sentences, not the lines as given."""
-    words = lru_cache(maxsize=8)(partial(as_words, language=language))
+    words = lru_cache(maxsize=96)(partial(as_words, language=language))
     references: list[str] = []
     sources: list[str] = []
     seen: Counter[str] = Counter()
@@ -66,15 +68,17 @@ def score_file(
                 )
             yield replace(example, document=document)
 
-    ids, articles = measure_all(examples(), language, words, judge)
+    def test_set() -> str:
+        return _test_set(references if any(references) else sources)
+
+    scores = measure_all(examples(), language, scorers, words, test_set, "tokenizer" if retokenize else "newline")
+    judge = "entailment" in (scorers or ())
     if not seen["documents"] and (judge or not any(references)):
         why = "entailment needs" if judge else "without references, scoring needs"
         raise UserError(f"{path}: {why} each summary's `document`. Add that key, or name a file with --documents")
-    for remark in _remarks(seen, ids):
+    for remark in _remarks(seen, scores.ids):
         note(f"{path}: {remark}")
-    split, test_set = "tokenizer" if retokenize else "newline", _test_set(references if any(references) else sources)
-    signed = signature(language, len(ids), test_set, split, has_several(articles), judge)
-    return ScoredFile(path, Scores(signed, ids, articles), references, sources)
+    return ScoredFile(path, scores, references, sources)
 
 
 def as_words(text: str, language: Language) -> str:

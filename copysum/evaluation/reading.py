@@ -14,7 +14,7 @@ from copysum.corpus.pairs import cell_text, plain
 from copysum.corpus.records import json_values
 from copysum.corpus.sources import Source
 from copysum.errors import UserError, note
-from copysum.evaluation.scores import Example
+from copysum.evaluation.evaluate import Example
 
 # The keys that are read for each part, surest first, without case and punctuation.
 _KEYS = {

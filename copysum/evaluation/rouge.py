@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Sequence
 from itertools import chain, filterfalse, pairwise
 from statistics import fmean
+from typing import NamedTuple
 
 import regex
-from rouge_score.scoring import Score, fmeasure
 
 from copysum.settings import Language
 from copysum.text.languages import stemmer
@@ -28,6 +28,12 @@ _WORD = regex.compile(rf"(?V1){UNKNOWN}|{_SPACED}[{_SPACED}\p{{M}}]*|{_LETTER}\p
 _ASCII_WORD = re.compile(rf"{UNKNOWN}|[a-z\d]+")  # the same, several times as fast
 
 
+class Overlap(NamedTuple):
+    precision: float
+    recall: float
+    fmeasure: float
+
+
 def mean_rouge(predictions: Sequence[str], references: Sequence[str], language: Language) -> dict[str, float]:
     """Mean F1 × 100 of each kind of ROUGE. Texts hold one sentence a line."""
     scores = [rouge(stems(p, language), stems(r, language)) for p, r in zip(predictions, references, strict=True)]
@@ -41,30 +47,34 @@ def stems(text: str, language: Language) -> Sentences:
     return [[object() if word == UNKNOWN else stem(word) for word in line] for line in lines if line]
 
 
-def rouge(prediction: Sentences, reference: Sentences) -> dict[str, Score]:
-    predicted, wanted = list(chain(*prediction)), list(chain(*reference))
-    counts = Counter(predicted)
-    distinct = set(map(tuple, prediction))
-    sizes = len(predicted), len(wanted)
-    return {
-        "rouge1": _score(_shared(counts, wanted), *sizes),
-        "rouge2": _score(_shared(Counter(pairwise(predicted)), pairwise(wanted)), sizes[0] - 1, sizes[1] - 1),
-        "rougeL": _score(_lcs_length(wanted, predicted), *sizes),
-        "rougeLsum": _score(
-            _shared(counts, chain(*(_union_lcs(line, distinct, counts) for line in reference))), *sizes
-        ),
-    }
+def rouge(prediction: Sentences, reference: Sentences) -> dict[str, Overlap]:
+    kinds = rouge_1, rouge_2, rouge_l, rouge_lsum
+    return {name: kind(prediction, reference) for name, kind in zip(ROUGE, kinds, strict=True)}
 
 
-def best_rouge(prediction: Sentences, references: Iterable[Sentences]) -> dict[str, Score]:
-    """For each kind of ROUGE, the score of the first reference with the best F1, as in rouge-score's `score_multi`."""
-    scores = [rouge(prediction, reference) for reference in references]
-    return {name: max((score[name] for score in scores), key=lambda score: score.fmeasure) for name in ROUGE}
+def rouge_1(prediction: Sentences, reference: Sentences) -> Overlap:
+    return _overlap(_shared(Counter(chain(*prediction)), chain(*reference)), prediction, reference)
 
 
-def _score(hits: int, predicted: int, wanted: int) -> Score:
-    precision, recall = hits / max(predicted, 1), hits / max(wanted, 1)
-    return Score(precision, recall, fmeasure(precision, recall))
+def rouge_2(prediction: Sentences, reference: Sentences) -> Overlap:
+    hits = _shared(Counter(pairwise(chain(*prediction))), pairwise(chain(*reference)))
+    return _overlap(hits, prediction, reference, n=2)
+
+
+def rouge_l(prediction: Sentences, reference: Sentences) -> Overlap:
+    return _overlap(_lcs_length(list(chain(*reference)), list(chain(*prediction))), prediction, reference)
+
+
+def rouge_lsum(prediction: Sentences, reference: Sentences) -> Overlap:
+    counts, distinct = Counter(chain(*prediction)), set(map(tuple, prediction))
+    hits = _shared(counts, chain(*(_union_lcs(line, distinct, counts) for line in reference)))
+    return _overlap(hits, prediction, reference)
+
+
+def _overlap(hits: int, prediction: Sentences, reference: Sentences, n: int = 1) -> Overlap:
+    precision = hits / max(sum(map(len, prediction)) - n + 1, 1)
+    recall = hits / max(sum(map(len, reference)) - n + 1, 1)
+    return Overlap(precision, recall, 2 * precision * recall / (precision + recall) if hits else 0.0)
 
 
 def _shared(counts: Counter, items: Iterable[Hashable]) -> int:
