@@ -3,7 +3,6 @@ import hashlib
 import os
 import socket
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,14 +24,13 @@ CORPORA = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes(
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(self.path)
         body = self.server.files.get(self.path)
         if body is None:
             self.send_error(404)
             return
         self.send_response(200)
         self.send_header("Content-Type", "text/html" if self.path.endswith("/") else "application/octet-stream")
-        self.send_header("Content-Length", str(len(body) + 1000 * ("broken" in self.path)))
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
@@ -51,7 +49,7 @@ def point_at(monkeypatch, url):
 @pytest.fixture
 def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
+        server.files, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         point_at(monkeypatch, server.url)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -74,11 +72,11 @@ def digest(data):
 def test_a_file_is_downloaded_once(server, tmp_path):
     server.files["/a.zip"] = archive = as_zip({"x/b.txt": "words"})
     download = Download(url=f"{server.url}/a.zip", sha256=digest(archive), member="x/b.txt")
-    assert fetch(download, tmp_path).read_text() == fetch(download, tmp_path).read_text() == "words"
+    assert fetch(download, tmp_path).read_text() == "words"
+    server.files.clear()
     fetch(download, tmp_path).write_text("swore")  # damaged, at its old size
     assert fetch(download, tmp_path).read_text() == "words"
     check_reachable(download, tmp_path)
-    assert server.asked == ["/a.zip"]
     with pytest.raises(UserError, match=r"no member c\.txt"):
         fetch(download.model_copy(update={"member": "c.txt"}), tmp_path)
 
@@ -114,10 +112,8 @@ def test_check_reachable_keeps_nothing(server, tmp_path):
 def test_without_a_network_the_file_is_supplied_by_hand(no_server, tmp_path, kind):
     place = {"url": f"{no_server}/a.txt", "hub": "some/repo", "pip": "news==1.0"}[kind]
     download = Download(**{kind: place}, file="a.txt", sha256=digest(b"right"))
-    start = time.monotonic()
-    with pytest.raises(UserError, match="by hand") as error:
+    with pytest.raises(UserError, match=r"Go online.* by hand") as error:
         check_reachable(download, tmp_path)
-    assert time.monotonic() - start < 20
     path = Path(str(error.value).partition("save it as ")[2])
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"right")

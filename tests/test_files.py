@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from copysum.storage.files import JsonLines, atomic, write_jsonl
+from copysum.storage.files import JsonLines, atomic, remove, write_jsonl
 from copysum.storage.journal import resume_in_chunks
 from copysum.text.vocabulary import SPECIALS, Clipped, Vocabulary
 from stages.context import resume_folder
@@ -16,6 +16,22 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path):
         temporary.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_a_folder_takes_the_place_only_of_an_empty_one(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    with atomic(folder) as temporary:
+        write_jsonl(temporary / "first.jsonl", [])
+    with pytest.raises(OSError, match="not empty"), atomic(folder) as temporary:
+        write_jsonl(temporary / "second.jsonl", [])
+    assert list(tmp_path.rglob("*")) == [folder, folder / "first.jsonl"]
+
+
+def test_removing_a_link_leaves_what_it_points_to(tmp_path):
+    write_jsonl(tmp_path / "mine" / "a.jsonl", [])
+    (tmp_path / "link").symlink_to("mine")
+    remove(tmp_path / "link")
+    assert [path.name for path in tmp_path.rglob("*")] == ["mine", "a.jsonl"]
 
 
 def test_a_write_removes_what_a_killed_writer_left_but_not_a_living_ones(tmp_path):

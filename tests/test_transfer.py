@@ -1,4 +1,4 @@
-"""Downloads from a local server that is busy, cuts connections and changes its file."""
+"""Downloads from a local server that is busy or cuts connections."""
 
 import os
 import random
@@ -30,8 +30,6 @@ class Handler(BaseHTTPRequestHandler):
         server.asked.append(self.headers)
         fault = server.faults.pop(0) if server.faults else None
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.ranges else 0
-        if start >= len(server.body):
-            fault = (416, "")
         if isinstance(fault, tuple):
             self.send_response(fault[0])
             self.send_header("Retry-After", fault[1])
@@ -39,7 +37,6 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(server.body) - start))
-        self.send_header("ETag", f'"{hash(server.body)}"')
         if start:
             self.send_header("Content-Range", f"bytes {start}-{len(server.body) - 1}/{len(server.body)}")
         self.end_headers()
@@ -72,35 +69,19 @@ def server(monkeypatch):
         yield server
 
 
-def ranges(server):
-    return [headers["Range"] for headers in server.asked]
-
-
-def test_a_cut_connection_goes_on_where_it_ended(server, tmp_path):
-    server.faults = [100] * 6 + [390]  # more cuts than retries, but each brings something
+def test_a_cut_connection_goes_on_where_it_ended(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 10)
+    server.faults = [None] + [100] * 6 + [390]  # more cuts than retries, but each brings something
     assert fetch(server.download, tmp_path).read_bytes() == BODY
-    assert ranges(server) == [None, *(f"bytes={start}-" for start in (100, 200, 300, 400, 500, 600, 990))]
+    ranges = [headers["Range"] for headers in server.asked[2:]]
+    assert ranges == [f"bytes={start}-" for start in (100, 200, 300, 400, 500, 600, 990)]
 
 
-@pytest.mark.parametrize(
-    ("body", "asked"),
-    [(BODY, ["bytes=990-"]), (BODY[::-1], ["bytes=990-", None]), (BODY[:500], ["bytes=990-", None])],
-    ids=["the same file", "another", "a shorter one"],
-)
-def test_the_next_run_goes_on_only_with_the_same_file(server, tmp_path, body, asked):
-    server.faults = [990, (403, "")]
-    with pytest.raises(UserError, match="answered 403"):
+def test_a_download_that_never_ends_leaves_nothing_and_says_what_to_do(server, tmp_path):
+    server.ranges, server.faults = False, [None] + [990] * 6
+    with pytest.raises(UserError, match=r"connection failed .* run the same command again\. To supply it by hand"):
         fetch(server.download, tmp_path)
-    assert not server.download.path(tmp_path).exists()
-    server.body, server.asked = body, []
-    assert fetch(server.download, tmp_path).read_bytes() == body
-    assert ranges(server) == asked
-
-
-def test_a_server_without_ranges_starts_over_but_not_for_ever(server, tmp_path):
-    server.ranges, server.faults = False, [990] * (transfer.RETRIES + 3)
-    with pytest.raises(UserError, match="cannot download"):
-        fetch(server.download, tmp_path)
+    assert {path.name for path in tmp_path.glob("*/*")} <= {".lock"}
     assert fetch(server.download, tmp_path).read_bytes() == BODY
 
 
@@ -138,7 +119,7 @@ def test_who_asks_and_who_gets_the_token(server, tmp_path, monkeypatch):
     fetch(server.download, tmp_path)
     monkeypatch.setenv("COPYSUM_CONTACT", "me@example.org")
     fetch(Download(hub="some/repo", file="a.bin"), tmp_path)
-    plain, hub = server.asked
+    plain, hub = server.asked[1::2]
     assert plain["User-Agent"].startswith("copysum/") and "contact: the copysum project" in plain["User-Agent"]
     assert "contact: me@example.org" in hub["User-Agent"]
     assert (plain["Authorization"], hub["Authorization"]) == (None, "Bearer test")
@@ -146,8 +127,8 @@ def test_who_asks_and_who_gets_the_token(server, tmp_path, monkeypatch):
 
 def test_a_long_download_shows_its_progress(server, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
-    monkeypatch.setattr(transfer, "Progress", lambda **options: progress.Progress(**options, delay=0))
-    server.faults = [400]
+    monkeypatch.setattr(transfer, "Progress", lambda **options: progress.Progress(**options, delay=0, mininterval=0))
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 400)
     fetch(server.download, tmp_path)
     assert "a.bin: 40% (400 of 1.00k)" in capsys.readouterr().err
 

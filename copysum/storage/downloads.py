@@ -20,7 +20,7 @@ from pydantic import StringConstraints, model_validator
 from copysum.errors import UserError, detail
 from copysum.settings import Settings
 from copysum.storage.files import atomic, fingerprint, remove, sha256, write_text
-from copysum.storage.transfer import RETRIES, failure, is_offline, opened, transfer
+from copysum.storage.transfer import GO_ONLINE, RETRIES, failure, is_offline, opened, transfer
 
 _HTML = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S
@@ -74,8 +74,9 @@ def fetch(download: Download, folder: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
         if not path.exists():
-            with _explained(download, path):
-                _download(download, path)
+            with _explained(download, path), atomic(path) as partial:
+                _download(download, partial)
+                _verify(download, partial)
         try:
             _verify_once(download, path)
             return _extract(path, download.member) if download.member else path
@@ -89,15 +90,15 @@ def check_reachable(download: Download, folder: Path) -> None:
     if path.exists() or download.pip:  # pip cannot ask for a wheel without getting it
         fetch(download, folder)
         return
-    with _explained(download, path), opened(download.address, download.hub is not None) as response:
-        _refuse_web_page(next(response.iter_bytes(1024), b""))
+    with _explained(download, path):
+        _peek(download)
 
 
 @contextmanager
 def _explained(download: Download, path: Path) -> Iterator[None]:
     try:
         if is_offline():
-            raise ValueError("HF_HUB_OFFLINE forbids downloads")
+            raise ValueError("HF_HUB_OFFLINE forbids downloads, so unset it")
         yield
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
         if isinstance(error, OSError) and error.strerror:  # the disk's, not the network's
@@ -107,17 +108,17 @@ def _explained(download: Download, path: Path) -> Iterator[None]:
         ) from None
 
 
-def _download(download: Download, path: Path) -> None:
-    partial = path.with_name(".partial")  # outlives a run that fails, for the next one to go on with
+def _peek(download: Download) -> None:
+    with opened(download.address, download.hub is not None) as response:
+        _refuse_web_page(next(response.iter_bytes(1024), b""))
+
+
+def _download(download: Download, target: Path) -> None:
     if download.pip:
-        _get_wheel(download, partial)
+        _get_wheel(download, target)
     else:
-        transfer(download.address, download.hub is not None, partial, download.name)
-    try:
-        _verify(download, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        _peek(download)  # waits out a server's passing fault, which the transfer would not
+        transfer(download.address, download.hub is not None, target, download.name)
 
 
 def _get_wheel(download: Download, target: Path) -> None:
@@ -131,7 +132,7 @@ def _get_wheel(download: Download, target: Path) -> None:
         wheels = list(Path(folder).glob("*.whl"))
         if result.returncode or not wheels:
             last = (result.stderr.strip().splitlines() or ["no message"])[-1].removeprefix("ERROR: ")
-            raise ValueError(f"`pip download` failed ({last})")
+            raise ValueError(f"`pip download` failed ({last}). {GO_ONLINE}")
         shutil.move(wheels[0], target)
 
 

@@ -21,14 +21,17 @@ Record = dict[str, Any]
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path at which to create a file or folder. It becomes `path` only if the block succeeds."""
+    """Yield a temporary path at which to create a file or folder. It becomes `path` only if the block succeeds.
+
+    A folder takes the place only of an empty one, as another may hold a user's files: see `atomic_files`.
+    """
     with _partial(path) as temporary:
         yield temporary
         for written in filter(Path.is_file, [temporary, *temporary.rglob("*")]):
             with written.open("rb+") as file:
                 os.fsync(file.fileno())  # a full disk may show only now
-        if temporary.is_dir():
-            remove(path)
+        if temporary.is_dir() and path.exists():
+            path.rmdir()
         temporary.replace(path)
 
 
@@ -63,7 +66,8 @@ def _partial(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    """Delete a file or folder. Of a link, only the link goes."""
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -11,10 +11,10 @@ from typing import Any
 from copysum import __version__
 from copysum.errors import note
 from copysum.progress import Progress
-from copysum.storage.files import fingerprint, write_text
 
-RETRIES = 4  # in a row that bring nothing new
+RETRIES = 4
 LONGEST_WAIT = 600  # seconds that a server may ask us to wait
+GO_ONLINE = "Go online, or name your proxy in HTTPS_PROXY, and run the same command again"
 
 
 def is_offline() -> bool:
@@ -30,12 +30,16 @@ def http_status(error: BaseException | None) -> int | None:
 
 
 def failure(error: Exception) -> str:
-    """Why a request failed, in a few words."""
+    """Why a request failed, and what to do about it."""
     if (status := http_status(error)) == 429:
         return "the server has had too many requests (HTTP 429), so try again later"
+    if status:
+        return f"the server answered {status}, so {'try again later' if status >= 500 else 'check the address'}"
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "the server's certificate is not trusted (behind a proxy, set SSL_CERT_FILE to its certificates)"
-    return f"the server answered {status}" if status else str(error) or type(error).__name__
+    if isinstance(error, ValueError):
+        return str(error)
+    return f"the connection failed ({str(error) or type(error).__name__}). {GO_ONLINE}"
 
 
 @contextmanager
@@ -63,65 +67,31 @@ def told_waits(longest: int = LONGEST_WAIT) -> Iterator[None]:
 
 
 @contextmanager
-def opened(address: str, on_hub: bool, start: int = 0) -> Iterator[Any]:
-    """The server's answer, before its body is read. The hub's token goes to the hub alone."""
-    from huggingface_hub import constants
-    from huggingface_hub.utils import build_hf_headers, http_stream_backoff
+def opened(address: str, on_hub: bool) -> Iterator[Any]:
+    """The server's answer, before its body is read. A busy server is asked again, and a missing one is not."""
+    from huggingface_hub.utils import http_stream_backoff
 
-    contact = os.environ.get("COPYSUM_CONTACT") or "the copysum project"
-    headers = build_hf_headers() if on_hub else {}
-    headers |= {"user-agent": f"copysum/{__version__} (summarization research; contact: {contact})"}
-    headers |= {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
-    timeout = max(30, constants.HF_HUB_DOWNLOAD_TIMEOUT)
     request = http_stream_backoff(
-        "GET", address, headers=headers, timeout=timeout, max_retries=RETRIES, retry_on_exceptions=()
+        "GET", address, headers=_headers(on_hub), timeout=30, max_retries=RETRIES, retry_on_exceptions=()
     )
     with told_waits(), request as response:
-        yield response if start and response.status_code == 416 else response.raise_for_status()
+        yield response.raise_for_status()
 
 
-def transfer(address: str, on_hub: bool, partial: Path, label: str) -> None:
-    """Complete the file `partial`. A cut connection goes on where it ended, in this run or in a later one."""
-    furthest, failures = _size(partial), 0
-    while True:
-        try:
-            if _get_rest(address, on_hub, partial, label):
-                return
-        except Exception as error:  # the hub's client lets the errors of its HTTP library through
-            size = _size(partial)
-            furthest, failures = max(size, furthest), 0 if size > furthest else failures + 1
-            if failures > RETRIES or isinstance(error, OSError) or http_status(error):
-                raise
-            time.sleep(failures)
+def transfer(address: str, on_hub: bool, target: Path, label: str) -> None:
+    """Save what the address holds. After a cut connection, the client asks only for the rest."""
+    from huggingface_hub.file_download import http_get
+
+    with told_waits(), target.open("wb") as file:
+        http_get(address, file, headers=_headers(on_hub), displayed_filename=label, tqdm_class=Progress)
 
 
-def _get_rest(address: str, on_hub: bool, partial: Path, label: str) -> bool:
-    """False if the part that we had is of no use, as the file on the server has changed."""
-    origin = partial.with_name(f"{partial.name}-of")
-    start = _size(partial) if origin.exists() else 0
-    with opened(address, on_hub, start) as response, partial.open("ab") as file:
-        headers = response.headers
-        size = headers.get("Content-Range", "").partition("/")[2] or headers.get("Content-Length", "")
-        version = fingerprint(size, headers.get("ETag"), headers.get("Last-Modified"))
-        if not start or response.status_code == 200:
-            start = file.truncate(0)
-            origin.unlink(missing_ok=True)
-            if headers.get("Content-Encoding", "identity") == "identity":  # or our bytes are not the server's
-                write_text(origin, version)
-        elif origin.read_bytes() != version.encode() or f" {start}-" not in headers.get("Content-Range", ""):
-            origin.unlink()
-            return False
-        total = int(size) if size.isdecimal() else None
-        with Progress(desc=label, total=total, initial=start, unit="B", unit_scale=True) as progress:
-            for block in response.iter_bytes():
-                progress.update(file.write(block))
-        file.flush()
-        os.fsync(file.fileno())
-    if total and origin.exists() and _size(partial) != total:  # a server may send less than the range asked for
-        raise ValueError(f"the server sent {_size(partial):,} of {total:,} bytes")
-    origin.unlink(missing_ok=True)
-    return True
+def _headers(on_hub: bool) -> dict[str, str]:
+    """The hub's token goes to the hub alone."""
+    from huggingface_hub.utils import build_hf_headers
 
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+    contact = os.environ.get("COPYSUM_CONTACT") or "the copysum project"
+    return (build_hf_headers() if on_hub else {}) | {
+        "user-agent": f"copysum/{__version__} (summarization research; contact: {contact})",
+        "Accept-Encoding": "identity",  # or our count of bytes is not the server's
+    }
