@@ -353,8 +353,8 @@ def test_the_page_works_offline_in_a_browser(report):
 
 
 def test_scores_by_article_open_from_a_study_and_from_a_workspace(tmp_path):
-    released = Path(__file__).parent / "released"
-    study, runs = article_scores(released / "results/trial"), article_scores(released / "runs")
+    released = Path(__file__).parent / "released/0.1.0"
+    study, runs = article_scores(released / "results/trial"), article_scores(released / "data/runs")
     assert study.groupby("experiment").size().to_dict() == {"one": 3 * 12, "two": 4 * 12}
     means = runs.groupby("run").rouge1.mean().round(2).to_dict()
     assert means == {path.stem: json.loads(path.read_text())["rouge1"] for path in (released / "metrics").iterdir()}

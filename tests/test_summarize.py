@@ -15,7 +15,7 @@ from copysum.cli.main import app
 from copysum.storage.files import read_json
 from tests.test_readers import as_csv, as_jsonl, as_parquet, as_xlsx, as_zip, save
 
-RELEASED = Path(__file__).parent / "released"
+RELEASED = Path(__file__).parent / "released/0.1.0"
 ROWS = [["id", "text"], ["007", "Müller left, at last."], ["b", "It shut."]]
 RECORDS = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
 TABLES = {

@@ -1,6 +1,8 @@
 """Write this folder's fixtures from invented text. Run it from a checkout of the release, commit e0fbe5f:
 
-PYTHONPATH=. python /path/to/tests/released/make.py
+PYTHONPATH=. python /path/to/tests/released/0.1.0/make.py
+
+code.tar.xz is `git archive e0fbe5f copysum stages reference dvc.yaml params.yaml .gitignore .dvcignore`.
 """
 
 import os
@@ -48,7 +50,7 @@ with tempfile.TemporaryDirectory() as scratch:
     call(root, "copysum", "study", "trial")
 
     for name in ("bert", "corpus", "models", "metrics", "data/runs", "data/evalset", "results"):
-        shutil.copytree(root / name, HERE / Path(name).name, ignore=shutil.ignore_patterns("*.png", "*.html"))
+        shutil.copytree(root / name, HERE / name, ignore=shutil.ignore_patterns("*.png", "*.html"))
     shutil.copy(root / "params.yaml", HERE)
 
 texts = [pair(number)["document"] for number in range(300, 306)]
