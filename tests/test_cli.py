@@ -52,7 +52,7 @@ def test_init_needs_no_git_user_and_leaves_a_used_folder_alone(tmp_path):
 
 def test_init_on_a_full_disk_says_so_and_leaves_nothing(tmp_path):
     output = call(tmp_path, "sh", "-c", "ulimit -f 8 && PYTHONDONTWRITEBYTECODE=1 copysum init new", fails=True)
-    assert re.fullmatch(r"error: new/\S+: File too large\n", output)
+    assert re.fullmatch(r"error: cannot write \S+ \(File too large\), so nothing was changed\n", output)
     assert list((tmp_path / "new").iterdir()) == []
 
 

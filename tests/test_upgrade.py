@@ -1,7 +1,4 @@
-"""`copysum upgrade` on a workspace of release 0.1.0.
-
-released/workspace.tar.xz is `git archive e0fbe5f copysum stages reference dvc.yaml params.yaml .gitignore .dvcignore`.
-"""
+"""`copysum upgrade` on the workspace of each release, and what works there before it."""
 
 import re
 import shutil
@@ -10,39 +7,38 @@ from pathlib import Path
 
 import pytest
 import yaml
+from dvc.parsing import ResolveError
 from dvc.repo import Repo
 
-from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.project import workspace
-from copysum.project.merging import add_key
-from copysum.project.results import find_kept
+from copysum.project.params import CATALOGUES
+from copysum.project.params_upgrade import upgraded_settings
 from copysum.project.study import list_studies, plan_study
-from copysum.project.upgrade import upgrade, upgraded_params
-from copysum.storage.files import read_json
-from tests.workspaces import RUN, call, commit, edit, repro
+from copysum.project.upgrade import upgrade
+from copysum.settings import flatten
+from tests.releases import RELEASES, old_workspace
+from tests.workspaces import call, commit, edit, repro
 
-RELEASED = Path(__file__).parent / "released"
-SHIPPED = (Path(__file__).parents[1] / "params.yaml").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+SHIPPED = (ROOT / "params.yaml").read_text(encoding="utf-8")
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def old(tmp_path):
-    """With params that were edited by hand and by `-S`, and the models and the study that the release made of them."""
-    root = tmp_path / "old"
-    with tarfile.open(RELEASED / "workspace.tar.xz") as archive:
-        archive.extractall(root, filter="data")
-    for name in ("bert", "corpus", "models", "metrics", "results"):
-        shutil.copytree(RELEASED / name, root / name)
-    params = (RELEASED / "params.yaml").read_text(encoding="utf-8")
-    params = params.replace("\npick:", "\n# Müller wants a sample\npick:").replace(
-        "  paper:\n    about", "  paper:  # ours\n    about"
-    )
-    (root / "params.yaml").write_text(params, encoding="utf-8")
-    workspace.git(root, "init", "--quiet")
-    Repo.init(str(root)).close()
-    workspace.prepare_git(root)
-    return root
+def old(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(old_workspace(release, tmp_path / "old"))
+    return tmp_path / "old"
+
+
+@pytest.fixture
+def latest(tmp_path, monkeypatch):
+    monkeypatch.chdir(old_workspace("0.2.0", tmp_path / "old"))
+    return tmp_path / "old"
 
 
 def contents(root, *folders):
@@ -50,94 +46,143 @@ def contents(root, *folders):
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
-def leaves(value, path=()):
-    if not isinstance(value, dict):
-        return {path: value}
-    return {leaf: item for key in value for leaf, item in leaves(value[key], (*path, key)).items()}
+def append(path, text="# mine\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(text)
 
 
-def test_an_upgrade_keeps_params_comments_models_and_results(old, monkeypatch):
-    monkeypatch.chdir(old)
-    (old / "data/corpus").mkdir(parents=True)
-    (old / "data/corpus/mine.csv").write_text("mine")
-    (old / "copysum/model/notes.py").write_text("MINE = 1\n")
-    (old / "copysum/decoding/__pycache__").mkdir()
-    with (old / ".gitignore").open("a") as file:
-        file.write("/secret")
-    before, theirs = (old / "params.yaml").read_text("utf-8"), contents(old, "models", "metrics", "results", "data")
+def replace(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
 
-    said = "\n".join(upgrade(old))
 
-    assert re.search(r"params.yaml: added .*systems.*corpora.scitldr", said)
-    assert "removed 12 studies" in said  # of the release's 14: one has a comment, and `-S` has moved those of another
-    assert "No stage uses data/corpus any more" in said
-    after = (old / "params.yaml").read_text("utf-8")
-    lines = iter(after.splitlines())
-    assert all(line in lines for line in before.partition("\nstudies:")[0].splitlines())  # in their order
-    then, now = yaml.safe_load(before), yaml.safe_load(after)
-    assert now["studies"]["trial"] == then["studies"]["trial"]
-    assert "paper:  # ours" in after
+def values(path):
+    return yaml.safe_load(path.read_bytes())
+
+
+def merge_settings(root):
+    files, said = upgraded_settings(root, SHIPPED)
+    workspace.write_files(root, files)
+    return said
+
+
+def test_an_upgrade_keeps_the_runs_params_comments_models_and_results(old, release):
+    replace(old / "params.yaml", "\nbaselines:", "\n# Müller wants these\nbaselines:")
+    mine = ["data/corpus/mine.csv", "copysum/mine.py", "stages/mine.py", "studies/mine.yaml"]
+    for name in mine:
+        append(old / name)
+    append(old / "copysum/model/__pycache__/encoders.pyc")
+    append(old / ".gitignore", "/secret")
+    before, then = (old / "params.yaml").read_text("utf-8"), values(old / "params.yaml")
+    theirs = contents(old, "models", "metrics", "results", "data")
+
+    assert re.search(r"params.yaml: added .*extra, .*models", "\n".join(upgrade(old)))
+
+    after, now = (old / "params.yaml").read_text("utf-8"), values(old / "params.yaml")
     assert list_studies(old).keys() >= then.pop("studies").keys()
-    assert leaves(now).items() >= leaves(then).items()
-    assert "# keys of `models`" in after
-
-    assert contents(old, "models", "metrics", "results", "data") == theirs
-    assert (old / "copysum/model/notes.py").exists()
-    assert not (old / "copysum/decoding").exists()
-    assert "/secret" in (old / ".gitignore").read_text().splitlines()
-    shipped = workspace.manifest()
-    assert {name for name in shipped if workspace.digest(old / name) != shipped[name]} == {"params.yaml", ".gitignore"}
-    assert workspace.git(old, "ls-files", "--others", "--exclude-standard") == "copysum/model/notes.py"
+    assert flatten(now).items() >= flatten(then).items()
+    assert "\n# Müller wants these\nbaselines:" in after
+    comments = iter(re.findall("#.*", after))
+    assert all(comment in comments for comment in re.findall("#.*", before.partition("\nstudies:")[0]))  # in order
+    assert not any(getattr(event, "anchor", None) for event in yaml.parse(after))
+    assert [now["recipes"][name].get("keep_overlap") for name in ("thesis", "paper", "demo")] == [True, True, None]
     with Repo(str(old)) as repo:
         stages = repo.index.stages
-        assert f"train@{RUN}" in [stage.name for stage in stages]
+        scored = {stage.name.partition("@")[2] for stage in stages if stage.name.startswith("score")}
+        assert scored == {path.stem for path in (old / "metrics").iterdir()}
         for dependency in (dependency for stage in stages for dependency in stage.params):
             dependency.get_hash()  # raises if params.yaml lacks a key
 
-    expected = read_json(RELEASED / "summaries.json")
-    for run in (RUN, "mini-attention-bert-1"):
-        assert Summarizer.load(old / "models" / run).summarize(expected["texts"]) == expected["summaries"][run]
-    assert list(find_kept(old, "trial", plan_study(old, "trial"))) == ["one", "two"]
+    assert contents(old, "models", "metrics", "results", "data") == theirs
+    assert "/secret" in (old / ".gitignore").read_text().splitlines()
+    shipped = workspace.manifest()
+    assert {name for name in shipped if workspace.digest(old / name) != shipped[name]} == {"params.yaml", ".gitignore"}
+    code = {path.relative_to(old).as_posix() for path in contents(old, "copysum", "stages", "studies", "reference")}
+    assert {name for name in code - shipped.keys() if "__pycache__" not in name} == set(mine[1:])
+    assert (old / "copysum/model").exists() == (release != "0.1.0")  # only that release had the package
+    assert workspace.git(old, "ls-files", "--others", "--exclude-standard").split() == mine[1:]
     assert upgrade(old) == []
 
 
-def test_edited_code_stops_the_upgrade_unless_it_is_forced(old, monkeypatch):
-    monkeypatch.chdir(old)
-    for name in ("copysum/model/encoders.py", "stages/train.py", "stages/unset"):  # gone, changed and as it was
-        with (old / name).open("a") as file:
-            file.write("# mine\n")
+def test_edited_code_stops_the_upgrade_unless_it_is_forced(old):
+    for name in ("stages/baseline.py", "stages/train.py", "stages/unset", "studies/best.yaml"):
+        append(old / name)  # one is gone, one has changed, one is as it was, and a study is always the user's
+    append(old / "copysum/project/editing.py")  # a module of their own, with the name of a new one
+    append(old / "before-upgrade/stages/train.py", "# from an earlier upgrade")
     (old / "stages/plot.py").write_bytes((old / "stages/plot.py").read_bytes().replace(b"\n", b"\r\n"))
-    commit(old)
-    before = contents(old)
-    with pytest.raises(UserError, match=r"edited copysum/model/encoders.py, stages/train.py, which .* --force"):
+    before, clashes = contents(old), ["copysum/project/editing.py", "stages/baseline.py", "stages/train.py"]
+    with pytest.raises(UserError, match=f"edited {', '.join(clashes)}, which .* --force"):
         upgrade(old)
     assert contents(old) == before
 
-    said = upgrade(old, force=True)
-    assert "Your edits stay in stages/unset." in said
-    assert (old / "stages/unset").read_bytes() == before[old / "stages/unset"]
-    for name in ("copysum/model/encoders.py", "stages/train.py"):
-        assert (old / "before-upgrade" / name).read_bytes() == before[old / name]
+    assert "Your edits stay in stages/unset, studies/best.yaml." in upgrade(old, force=True)
+    for name in ("stages/unset", "studies/best.yaml", "before-upgrade/stages/train.py"):
+        assert (old / name).read_bytes() == before[old / name]
+    assert contents(old, "before-upgrade-2") == {
+        old / "before-upgrade-2" / name: before[old / name] for name in clashes
+    }
     assert "# mine" not in (old / "stages/train.py").read_text()
 
 
-def test_a_full_disk_leaves_the_old_workspace_whole(old):
-    before = contents(old)
-    output = call(old, "sh", "-c", "ulimit -f 8 && PYTHONDONTWRITEBYTECODE=1 copysum upgrade", fails=True)
+def test_a_file_that_the_new_pipeline_would_overwrite_is_copied(latest):
+    append(latest / "data/methods/lead1/train.json", "mine")
+    said = "The next run overwrites your data/methods/lead1/train.json. A copy is in before-upgrade/."
+    assert said in upgrade(latest)
+    assert (latest / "before-upgrade/data/methods/lead1/train.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("copysum/__init__.py", None, r"has copysum 10\.0\.0, which is newer"),
+        ("copysum/project/editing.py/mine.txt", "", r"your copysum/project/editing\.py is in the way"),
+        ("params.yaml", "pick: head\n", 'params.yaml is not valid YAML.* duplicate key "pick"'),
+        ("params.yaml", "colour: red\n", "colour"),
+        ("catalogue.yaml", "recipes: [", "catalogue.yaml, line 1"),
+    ],
+)
+def test_what_cannot_be_upgraded_is_left_as_it_is(latest, name, text, cause):
+    replace(latest / name, "0.2.0", "10.0.0") if text is None else append(latest / name, text)
+    before = contents(latest)
+    with pytest.raises(UserError, match=cause):
+        upgrade(latest, force=True)
+    assert contents(latest) == before
+
+
+def test_a_full_disk_leaves_the_old_workspace_whole(latest):
+    before = contents(latest)
+    output = call(latest, "sh", "-c", "ulimit -f 8 && PYTHONDONTWRITEBYTECODE=1 copysum upgrade", fails=True)
     assert re.fullmatch(r"error: cannot write \S+ \(File too large\), so nothing was changed\n", output)
-    assert contents(old) == before
+    assert contents(latest) == before
 
 
-def test_a_newer_workspace_is_refused(old):
-    (old / "copysum/__init__.py").write_text('__version__ = "10.0.0"\n')
-    with pytest.raises(UserError, match=r"has copysum 10\.0\.0, which is newer"):
-        upgrade(old)
+def test_an_edited_catalogue_gains_the_new_entries_and_short_params_stay_short(latest):
+    with tarfile.open(RELEASES["0.2.0"] / "code.tar.xz") as archive:
+        released = archive.extractfile("params.yaml").read().decode()
+    catalogue = latest / "catalogue.yaml"
+    append(catalogue, "# To use one with it, copy it: `copysum upgrade` replaces this file.\n")
+    append(catalogue, released[released.index("corpora:\n") :])
+    replace(catalogue, "  lead3: {", "  lead7: {kind: lead, sentences: 7}  # mine\n  lead3: {")
+    replace(catalogue, "micro: {train: 300", "micro: {train: 333")
+    edit(latest, "~recipes.thesis_allennlp", "~corpora.cnndm")
+    then, params = values(catalogue), values(latest / "params.yaml")
+
+    assert re.search(r"catalogue.yaml: added .*models.flan_t5_small", "\n".join(upgrade(latest, force=True)))
+
+    assert flatten(values(catalogue)).items() >= flatten(then).items()
+    assert "# mine" in catalogue.read_text("utf-8") and "replaces this file" not in catalogue.read_text("utf-8")
+    assert all(values(latest / "params.yaml")[section].keys() == params[section].keys() for section in CATALOGUES)
+    assert plan_study(latest, "table-6-8")[0].params.recipes["thesis_allennlp"].keep_overlap
 
 
-def test_old_params_in_a_new_workspace_are_told_of_the_upgrade_which_mends_them(workspace):
-    shutil.copy(RELEASED / "params.yaml", workspace)
-    assert "`copysum upgrade` adds the keys" in call(workspace, "copysum", "run", fails=True)
-    assert [line[:18] for line in upgrade(workspace)] == ["params.yaml: added", "params.yaml: remov"]
+def test_the_studies_of_0_1_0_move_out_of_params_unless_they_were_edited(tmp_path):
+    shutil.copy(RELEASES["0.1.0"] / "params.yaml", tmp_path)
+    replace(tmp_path / "params.yaml", "  paper:\n    about", "  paper:  # ours\n    about")
+    assert "removed 12 studies" in merge_settings(tmp_path)[1]  # of the release's 14; `-S` moved another's comments
+    assert {"paper", "trial"} < values(tmp_path / "params.yaml")["studies"].keys()
+    assert "paper:  # ours" in (tmp_path / "params.yaml").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -153,43 +198,51 @@ def test_old_params_in_a_new_workspace_are_told_of_the_upgrade_which_mends_them(
 def test_params_in_another_layout_get_the_same_keys(tmp_path, saved):
     found = []
     for change in (str, saved):
-        (tmp_path / "params.yaml").write_bytes(change((RELEASED / "params.yaml").read_text("utf-8")).encode())
-        found.append(yaml.safe_load(upgraded_params(tmp_path, SHIPPED)[0]) | {"studies": {}})
+        (tmp_path / "params.yaml").write_bytes(change((RELEASES["0.1.0"] / "params.yaml").read_text("utf-8")).encode())
+        merge_settings(tmp_path)
+        found.append(values(tmp_path / "params.yaml") | {"studies": {}})
     assert found[0] == found[1]
 
 
-def test_a_key_that_the_user_took_out_of_an_entry_stays_out(tmp_path):
-    shutil.copy(RELEASED / "params.yaml", tmp_path)
-    edit(tmp_path, "~corpora.cnndm.files")
-    assert "files" not in yaml.safe_load(upgraded_params(tmp_path, SHIPPED)[0])["corpora"]["cnndm"]
+def test_an_edit_to_a_recipe_reaches_no_new_one_and_a_removed_key_stays_out(tmp_path):
+    shutil.copy(RELEASES["0.1.0"] / "params.yaml", tmp_path)
+    edit(tmp_path, "~corpora.cnndm.files", "recipes.tuned.train.epochs=99")
+    merge_settings(tmp_path)
+    assert "files" not in values(tmp_path / "params.yaml")["corpora"]["cnndm"]
+    edit(tmp_path, "recipes.faithful.decode.beam=7", "extra.system=[flan_t5_small]")
+    faithful, shipped = values(tmp_path / "params.yaml")["recipes"]["faithful"], yaml.safe_load(SHIPPED)
+    assert flatten(faithful) == flatten(shipped["recipes"]["faithful"]) | {"decode.beam": 7}
 
 
-def test_a_key_is_added_with_its_comment_and_without_its_anchors():
-    shipped = "a:\n  x: &x {n: 1}\n  y: 2  # why\n  z: *x\nb: 3\n"
-    own = "a:\n    x: [1,\n      2]  # mine\n\n# about b\nb: 4\n"
-    merged = add_key(add_key(own, shipped, ("a", "y"), 2), shipped, ("a", "z"), {"n": 1})
-    assert merged == "a:\n    x: [1,\n      2]  # mine\n    y: 2  # why\n    z:\n      n: 1\n\n# about b\nb: 4\n"
+def test_current_params_are_left_alone(tmp_path):
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    assert upgraded_settings(tmp_path, SHIPPED) == ({}, [])
 
 
-def test_a_study_in_an_old_workspace_is_planned_by_its_own_code(old):
+def test_old_params_under_the_new_pipeline_are_told_of_the_upgrade(old, release):
+    upgrade(old)
+    shutil.copy(RELEASES[release] / "params.yaml", old)
+    with Repo(str(old)) as repo, pytest.raises(ResolveError, match="`copysum upgrade`"):
+        repo.reproduce()
+    assert upgrade(old)[0].startswith("params.yaml: added")
+
+
+def test_a_study_in_an_old_workspace_is_planned_by_its_own_code(old, release):
     output = call(old / "stages", "copysum", "study", "table-6-1", "--dry", "-S", "local.corpus=../corpus")
-    assert "dvc exp run --temp --name table-6-1 -S corpus=cnndm" in output
-    assert "No such option" in call(old, "copysum", "study", "trial", "--jobs", "2", fails=True)
+    assert f"runs its own copysum {release}" in output
+    assert "dvc exp run --temp --name table-6-1 " in output
 
 
 @pytest.mark.slow
-def test_an_old_workspace_runs_before_and_after_the_upgrade(old):
-    edit(old, "matrix.encoder=[bilstm]", "matrix.embedding=[plain]", "baselines=[lead1]")
-    shutil.rmtree(old / "results")
-    call(old, "copysum", "run")
+def test_an_old_workspace_runs_before_and_after_the_upgrade(old, release):
+    edit(old, "matrix.dataset=[]", "baselines=[lead1]")
+    stored = values(old / "metrics/lead1.json")["rouge1"]
+    (old / "metrics/lead1.json").unlink()
+    assert f"{stored:.2f}" in call(old, "copysum", "run")
     commit(old)
-    call(old, "copysum", "study", "trial", "--only", "one")
-    (old / "data/corpus/mine.csv").write_text("mine")
-    (old / "data/evalset/mine.csv").write_text("mine")
+    append(old / "data/evalset/mine.csv")
 
     call(old, "copysum", "upgrade")
-    assert "one" in call(old, "copysum", "study", "trial", "--only", "two")
-    call(old, "dvc", "exp", "run")
-    assert repro(old) == set()
-    assert len(list(old.glob("data/*/mine.csv"))) == 2
-    assert (old / "data/pairs/train.jsonl").exists()
+    assert "score_baseline@lead1" in repro(old)
+    assert values(old / "metrics/lead1.json")["rouge1"] == stored
+    assert (old / "data/evalset/mine.csv").exists()

@@ -1,28 +1,49 @@
 """A short params.yaml, and catalogue.yaml beside it, from which a study takes the entries that params.yaml lacks."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import CommentedMap
 
-from copysum.project.merging import drop_entries, locate
+from copysum.project import editing
 from copysum.project.params import CATALOGUES, as_typed, read_yaml
 from copysum.settings import parse
 
 CATALOGUE = "catalogue.yaml"
-_HEAD = """\
-# Every entry that comes with copysum. A study finds them here by itself.
-# To use one with `dvc repro`, or to change it, copy it into params.yaml: `copysum upgrade` replaces this file.
-"""
+USAGE = "To use one with `dvc repro`, copy it into params.yaml."
+
+
+def shipped_params(shipped: str) -> CommentedMap:
+    """The shipped params.yaml to take keys from: each entry stands alone, and `extra` asks for no run."""
+    params = editing.written_out(editing.load(shipped))
+    for axis in params.get("extra", ()):
+        editing.set_value(params, f"extra.{axis}", [])
+    return params
+
+
+def short_params(shipped: str, settings: Mapping[str, Any], kept: Mapping[str, Collection[str]]) -> str:
+    """params.yaml with the dotted keys of `settings`, and of each catalogue only the entries that `kept` names."""
+    params = shipped_params(shipped)
+    for key, value in settings.items():
+        editing.set_value(params, key, value)
+    for section, names in kept.items():
+        for name in params[section].keys() - set(names):
+            del params[section][name]
+    first = next(key for key in params if key in CATALOGUES)
+    editing.set_heading(params, first, f"The rest are the entries to choose from. {CATALOGUE} has more.")
+    return editing.dump(params, shipped)
 
 
 def catalogue_of(shipped: str) -> str:
-    """The text of catalogue.yaml, from that of the whole params.yaml."""
-    lines, top = locate(shipped)
-    entries = [entry for key, entry in top.children(lines).items() if key in CATALOGUES]
-    return "\n".join([_HEAD, *("".join(lines[entry.start : entry.end]) for entry in entries)])
+    params = shipped_params(shipped)
+    for key in params.keys() - CATALOGUES.keys():
+        del params[key]
+    params.ca.comment = None
+    heading = "Every entry that comes with copysum. A study finds them here by itself."
+    editing.set_heading(params, next(iter(params)), f"{heading}\n# {USAGE}")
+    return editing.dump(params, shipped).lstrip()
 
 
 def borrowed(root: Path, overrides: Sequence[str]) -> list[str]:
@@ -40,23 +61,10 @@ def borrowed(root: Path, overrides: Sequence[str]) -> list[str]:
 
 
 def with_only(text: str, section: str, names: Collection[str]) -> str:
-    return drop_entries(text, section, lambda name, _: name not in names)[0]
+    return short_params(text, {}, {section: names})
 
 
 def with_value(text: str, dotted: str, value: Any) -> str:
-    """The text with a key set or added, on one line. The comment on that line stays where it stood."""
-    *path, key = dotted.split(".")
-    lines, parent = locate(text, *path)
-    if getattr(parent.node, "flow_style", False):
-        old = yaml.safe_load(text[parent.node.start_mark.index : parent.node.end_mark.index])
-        return with_value(text, ".".join(path), old | {key: value})
-    entries = parent.children(lines)
-    last = list(entries.values())[-1]
-    written = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**9)
-    line = f"{' ' * last.column}{key}: {written.strip()[1:-1]}"
-    if not (entry := entries.get(key)):
-        lines.insert(last.end, f"{line}\n")
-        return "".join(lines)
-    comment = re.search(r" #.*", lines[entry.start])
-    lines[entry.start : entry.end] = [f"{line:{comment.start()}}{comment[0]}\n" if comment else f"{line}\n"]
-    return "".join(lines)
+    params = editing.written_out(editing.load(text))
+    editing.set_value(params, dotted, value)
+    return editing.dump(params, text)

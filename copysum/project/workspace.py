@@ -6,8 +6,12 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from copysum.errors import UserError
 from copysum.storage.files import remove, write_json, write_text
@@ -15,6 +19,8 @@ from copysum.storage.files import remove, write_json, write_text
 PACKAGE = Path(__file__).parents[1]
 PIPELINE = ("stages", "studies", "reference", "dvc.yaml", "params.yaml", ".gitignore", ".dvcignore")
 MANIFEST = ".copysum.json"  # the files as they were shipped, by which `copysum upgrade` knows the user's edits
+# What the stages keep in data/features and data/resume is named by a fingerprint.
+CACHED = re.compile(r"([0-9a-f]{20})(\.f16|\.partial|\.[0-9a-f]{20}\.json)?")
 
 
 def shipped_files() -> dict[str, Path]:
@@ -54,30 +60,34 @@ def refuse_used(folder: Path) -> None:
 def create(folder: Path, own: dict[str, str] | None = None) -> None:
     """`own` holds the texts, by name, of files that replace shipped ones or are added to them."""
     refuse_used(folder)
+    files = {name: path.read_bytes() for name, path in shipped_files().items()}
+    files |= {name: text.encode() for name, text in (own or {}).items()}
     try:
-        for name, source in shipped_files().items():
-            copy_file(source, folder / name)
-        for name, text in (own or {}).items():
-            write_text(folder / name, text)
+        write_files(folder, files)
         write_json(folder / MANIFEST, manifest())
         git(folder, "init", "--quiet")
         dvc(folder, "init", "--quiet")
         write_text(folder / ".dvc" / "config", "[core]\n    analytics = false\n    check_update = false\n")
         prepare_git(folder)
     except BaseException:
-        for made in folder.glob("*"):
-            remove(made)
+        for made in {name.partition("/")[0] for name in files} | {MANIFEST, ".git", ".dvc"}:
+            remove(folder / made)
         raise
 
 
-def copy_file(source: Path, target: Path) -> None:
-    """Without its permissions, as the install may be read-only."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        target.write_bytes(source.read_bytes())
-    except OSError as error:
-        error.filename = error.filename or str(target)
-        raise
+def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+    """Every file is written in full before the first takes its place, so a full disk changes nothing."""
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".copysum.", root) as scratch:
+        for number, (name, content) in enumerate(files.items()):
+            try:
+                Path(scratch, str(number)).write_bytes(content)
+            except OSError as error:
+                raise UserError(f"cannot write {name} ({error.strerror}), so nothing was changed") from None
+        for number, name in enumerate(files):
+            target = root / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, str(number)).replace(target)
 
 
 def find(start: Path) -> Path:
@@ -98,11 +108,14 @@ def prepare_git(root: Path) -> None:
 
 
 def clear_cache(folder: Path) -> int:
-    """Delete what we keep in `folder`, all of it named by a fingerprint, and return its size in bytes."""
-    ours = [path for path in folder.glob("*") if re.fullmatch(r"[0-9a-f]{20}(\.[\w.]+)?", path.name)]
-    size = size_of(ours)
-    for path in ours:
-        remove(path)
+    """Delete what we keep in `folder`, unless a stage is at work on it, and return its size in bytes."""
+    size = 0
+    for path in list(folder.glob("*")):
+        if ours := CACHED.fullmatch(path.name):
+            lock = folder / f"{ours[1]}.lock"
+            with suppress(Timeout), FileLock(lock, blocking=False) if lock.exists() else nullcontext():
+                size += size_of([path])
+                remove(path)
     return size
 
 
@@ -122,20 +135,29 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])}
 
 
-def git(root: Path, *arguments: str) -> str:
-    return _run(root, "git", ["git", *arguments])
+def git(root: Path, *arguments: str, variables: Mapping[str, str] | None = None, stdin: str = "") -> str:
+    return _output(root, "git", ["git", *arguments], variables, stdin)
 
 
-def dvc(root: Path, *arguments: str, show: bool = False) -> str:
-    """DVC's output, unless `show` lets it through to the user."""
-    return _run(root, "dvc", [sys.executable, "-m", "dvc", *arguments], show)
+def dvc(root: Path, *arguments: str) -> str:
+    return _output(root, "dvc", [sys.executable, "-m", "dvc", *arguments])
 
 
-def _run(root: Path, program: str, command: list[str], show: bool = False) -> str:
-    result = subprocess.run(command, cwd=root, env=environment(), capture_output=not show, text=True)
+def _output(
+    root: Path, program: str, command: list[str], variables: Mapping[str, str] | None = None, stdin: str = ""
+) -> str:
+    result = subprocess.run(
+        command,
+        cwd=root,
+        env={**environment(), **(variables or {})},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+    )
     if result.returncode:
-        raise UserError(f"{program} failed: {'its message is above' if show else _cause(result)}")
-    return "" if show else result.stdout.strip()
+        raise UserError(f"{program} failed: {_cause(result)}")
+    return result.stdout.rstrip("\n")
 
 
 def _cause(result: "subprocess.CompletedProcess[str]") -> str:
