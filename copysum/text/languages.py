@@ -25,6 +25,11 @@ class Rules:
     doubtful: frozenset[str] = frozenset()  # abbreviations that are also words, and so are listed as written
     elisions: frozenset[str] = frozenset()  # words that join the next one with an apostrophe
     starters: frozenset[str] = frozenset()  # words that have a capital only at the start of a sentence
+    openers: frozenset[str] = frozenset()  # other words that start a sentence after an abbreviation
+    closing: frozenset[str] = frozenset()  # abbreviations that end a sentence before any capital,
+    times: frozenset[str] = frozenset()  # but for that of these words, as in `5 p.m. Monday`
+    leading: frozenset[str] = frozenset()  # words that lead up to the next one, and so end no sentence
+    joining: frozenset[str] = frozenset()  # words that often start a spoken sentence
     always_capital: frozenset[str] = frozenset()
     capital_nouns: bool = False  # capitals then mark no names, and a vocabulary keeps them
     ordinal_periods: bool = False  # as in `3. Mai`
@@ -51,7 +56,8 @@ ENGLISH = Rules(
     stemmer="porter",  # as in rouge-score
     make_stemmer=lambda: import_module("nltk.stem").PorterStemmer().stem,
     titles=word_set(
-        "mr mrs ms messrs dr prof rev gen sen rep gov lt col maj sgt cpl pvt capt cmdr adm det supt hon vs v cf"
+        "mr mrs ms messrs dr prof rev gen sen rep gov lt col maj sgt cpl pvt capt cmdr adm det supt hon vs v cf "
+        "eg ie viz incl excl"
     ),
     abbreviations=word_set(
         "st mt ft jr sr inc corp co ltd bros dept univ ave blvd rd etc approx est fig figs eq vol pp al ph.d "
@@ -66,6 +72,17 @@ ENGLISH = Rules(
         "The A An He She It They We You This That These Those There But And In On At If When While However "
         "His Her Its Their Our As After For What Some So Yet"
     ),
+    openers=word_set(
+        "Then Later Now Meanwhile Afterwards Also Although Because Before Since Despite During Both Many Most Each "
+        "Another Other Others Such Here Why How Who Where My Your Please Nobody Everyone"
+    ),
+    closing=word_set("a.m p.m etc min mins hr hrs lb lbs oz sq esp resp govt misc"),
+    times=word_set(
+        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May June July August "
+        "September October November December Jan Feb Aug Sept Oct Nov Dec Eastern Central Mountain Pacific Christmas"
+    ),
+    leading=word_set("the a an and or but of to in on at by for from with into than as its their his our your my"),
+    joining=word_set("so but okay ok well now then anyway yeah alright also and because i we"),
     always_capital=word_set("i"),
     unlisted_abbreviations=False,
     grammar=ENGLISH_GRAMMAR,
@@ -87,6 +104,8 @@ GERMAN = Rules(
         "Daher Sein Seine Ihr Ihre Wenn Während Durch Bis Ab So Da Zudem Außerdem Heute"
     ),
     doubtful=word_set("Jan Mär Mrz Jun Jul Mo Di Mi Do Fr Sa So Art Tab Anm Ziff Rn"),
+    leading=word_set("der die das den dem des eine einer einen einem eines und oder von vom im zum zur für mit bei"),
+    joining=word_set("also aber dann und ja okay jetzt ich wir"),
     capital_nouns=True,
     ordinal_periods=True,
     spaced_marks="%",
@@ -106,6 +125,8 @@ FRENCH = Rules(
         "Le La Les L Un Une Des Du De D Il Ils Elle Elles On Nous Vous Je J Ce C Cet Cette Ces Cela Mais Et Or En Dans "
         "Pour Par Sur Avec Après Avant Depuis Selon Si Quand Lorsque Alors Ainsi Puis Au Aux À Son Sa Ses Leur Leurs"
     ),
+    leading=word_set("le la les un une des du de et ou à au aux dans par pour sur avec"),
+    joining=word_set("alors donc mais puis ensuite bon voilà et je nous"),
     spaced_marks="%:;!?",
 )
 NEUTRAL = Rules()

@@ -12,10 +12,16 @@ from nltk.tokenize.punkt import PunktSentenceTokenizer
 from copysum.settings import Language
 from copysum.text.languages import NEUTRAL, OTHER_ENDS, UNSPACED, Rules, rules_of
 from copysum.text.markup import INVISIBLE, PLAIN_MARKS
+from copysum.text.numbering import BULLET
 
 _PLAIN = PLAIN_MARKS | dict.fromkeys(INVISIBLE, "")
 _FANCY = re.compile("|".join(_PLAIN))
-_WRAPPED = re.compile(r"\n(?<=[\w,]\n)(?=[a-zäöü]+\b)")
+_WRAPPED = re.compile(r"\n(?<=[\w,]\n)(?=[a-zäöü]+\b(?! ?: ))")  # but not before a speaker
+_FIRST_NUMBER = re.compile(r"^\d\d?[.)] (?=[A-Z])", re.M)
+_OPENING_TIME = re.compile(
+    r"(?i)\W{0,3}(at|by|around|about|after|before|until|from|since) [\w ]{0,12}[\d:.]{1,5} ?[ap]\.m\."
+)
+_ZONE = re.compile(r" ([A-Z]{1,3}T|UTC|[A-Z]\w+( [A-Z]\w+)? [Tt]ime)\b")
 _FINAL_PERIOD = re.compile(r"""(?<!\.)\.(?=["')\]}\s]*$)""")
 _CANDIDATE = re.compile(r"""[("'\[]*(\S*)([.?!])["')\]]*\s*[("'\[]*([^\W_]*)(\.?)""")
 _INITIALS = re.compile(r"(?:.*-)?(?:[^\W\d_]\.)*[^\W\d_]")
@@ -23,7 +29,7 @@ _ORDINAL = re.compile(r"(?:.*[^\d.,:])?\d{1,3}|(?:\d\d?\.)\d\d?|[IVX]+")
 # A word or number between brackets and commas: nearly every piece, and NLTK takes 50 times as long to agree.
 _SIMPLE = re.compile(r"""([("]*)(\w+(?:[-/.]\w+|,\d+)*[-.]?)((?<=\w)'s)?([)"]*[,;:!?]?"?)""")
 _ALWAYS_APART = re.compile(r'(["£€¥])')
-_GUILLEMET_SPACE = re.compile(r"(?<=«)(?<![\w.,!?]«) +| +(?=»(?!\w))")
+_GUILLEMET_SPACE = re.compile(r"(?<=«)(?<![\w.,!?]«) +|(?<! ) ++(?=»(?!\w))")
 _GLUED = re.compile(r"""[.!?](?<=\S.)(["')]?)(?=([^\W\d_a-z][^\W\d_]*)(.?))""")
 _SPACED_END = re.compile(r"""[.!?]["')]?\s""")
 _ADDRESS = re.compile(r"[@/\\=_]|www\.|[a-z]{2}\.[a-z]")  # of the web, of a file, or of a name in a program
@@ -57,8 +63,11 @@ class _Punkt(PunktSentenceTokenizer):
             return not following.islower()
         if word in self.rules.titles or (self.rules.is_title(word) and not (word.isupper() and len(word) > 1)):
             return False
+        if word.lstrip("0123456789:.-") in self.rules.closing and following:
+            return following[0].isupper() and following not in self.rules.times
         if _keeps_period(word, self.rules):
-            return (following in self.rules.starters and not period) or text.endswith('"')
+            starts = following in self.rules.starters or following in self.rules.openers
+            return (starts and not period) or text.endswith('"')
         return not ((word.lower() == "no" and following.isdigit()) or self.rules.goes_on(word, following))
 
 
@@ -82,7 +91,8 @@ def split_raw(text: str, language: Language) -> list[list[str]]:
     text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     text, cased = _unglued(text, rules), not text.islower()
-    lines = (_WRAPPED.sub(" ", text) if cased else text).splitlines()
+    text = BULLET.sub("", _WRAPPED.sub(" ", text) if cased else text)
+    lines = (text if rules.ordinal_periods else _FIRST_NUMBER.sub("", text)).splitlines()
     return [_words(sentence, rules) for line in lines for sentence in _sentences(line, rules, cased)]
 
 
@@ -122,7 +132,11 @@ def _sentences(line: str, rules: Rules, cased: bool) -> Iterator[str]:
         lower = (
             following[:1].islower() and following.islower() and (line[end - 1] != "." or rules.unlisted_abbreviations)
         )
-        if not (cased and lower) and not following.startswith((",", ";", ":", ")")):
+        # `At 5 p.m. Smith left` and `at 5 p.m. London time` go on.
+        timed = line.endswith(".m.", start, end) and (
+            _OPENING_TIME.fullmatch(line, start, end) or _ZONE.match(line, end)
+        )
+        if not (cased and lower) and not timed and not following.startswith((",", ";", ":", ")")):
             yield line[start:end].strip()
             start = end
     if rest := line[start:].strip():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copysum.settings import Language
 from copysum.text.languages import LANGUAGES, OTHER_ENDS, Rules, rules_of, word_set
 from copysum.text.markup import normalize
+from copysum.text.pauses import cut_run_ons
 
 _ENDS = word_set(". ! ?") | set(OTHER_ENDS)
 _CLOSERS = word_set(") ] } '' ” ’ 」 』 ） -rrb- -RRB- -rsb- -RSB-")
@@ -15,6 +16,7 @@ _ATTACHED_MARK = re.compile(r"""[,!?;:)"](?<=\w.)(?!\S)|[("](?<!\S.)\w|'(?<=\w')
 _ATTACHED_WIDE_MARK = re.compile(r"[，。、](?<=\w.)")
 _ATTACHED_PERIOD = re.compile(r"\.(?<=[^\W\d_]{2}\.)(?!\S)")
 _LAST_WORD = re.compile(r"[\w.]*$")
+_LOOK_BACK = 300  # words: the time then stays linear in a text whose sentences never end
 
 
 def tokenize(text: str, language: Language, tokenized: bool | None = None) -> str:
@@ -26,7 +28,7 @@ def tokenize(text: str, language: Language, tokenized: bool | None = None) -> st
         from copysum.text.raw import split_raw  # NLTK takes over a second to import
 
         sentences = split_raw(text, language)
-    return "\n".join(map(" ".join, sentences))
+    return "\n".join(map(" ".join, cut_run_ons(sentences, rules_of(language))))
 
 
 def looks_tokenized(text: str, default: bool = False, language: Language = "en") -> bool:
@@ -49,12 +51,12 @@ def split_tokenized(words: Sequence[str], language: Language) -> list[list[str]]
     for index in [index for index, word in enumerate(words) if word in _ENDS]:
         if index < start or (index > start and _period_belongs_to_word(words, index, rules)):
             continue
-        end = index + 1
-        inside = quoted ^ (words[start:end].count('"') % 2 == 1)
-        while end < len(words) and _closes(words, start, end, inside):
+        first, end = max(start, index - _LOOK_BACK), index + 1
+        inside = quoted ^ (words[first:end].count('"') % 2 == 1)
+        while end < min(len(words), index + _LOOK_BACK) and _closes(words, first, end, inside):
             inside ^= words[end] == '"'
             end += 1
-        if end < len(words) and _goes_on(words, start, index, end):
+        if end < len(words) and _goes_on(words, first, index, end):
             continue
         sentences.append(list(words[start:end]))
         start, quoted = end, inside and '"' not in words[end : end + 1]

@@ -1,0 +1,71 @@
+"""Markdown, which markdown-it-py turns into HTML."""
+
+import html
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from copysum.documents.blocks import MAX_DEPTH, check_length, too_deep
+from copysum.documents.html import TAG, read_html
+
+# Each starts with a plain character, which makes the search many times faster.
+_SIGNS = [
+    re.compile(pattern, re.M)
+    for pattern in (
+        r"#(?<![^\n]#)(?:#{1,5} +\S| +[^\W\d_a-z][^\n]*\n)",  # a heading, but not `# 1 in the charts`
+        r"```(?<![^\n]```)[\w+-]* *\r?\n",
+        r"\| ?:?---+:? ?\||---(?<![^\n]---)-* ?\| ?:?---",  # the line under a table's header
+        r"\]\((?:https?://|mailto:|[#/.]|[\w/-]{1,200}\.\w{2,4}\))",  # a link
+        r"\*\*(?<![\w*]\*\*)[^\W_][^*\n]{0,200}(?<! )\*\*(?![\w*])",
+    )
+]
+_DEEP = re.compile(rf"^(?: {{0,3}}(?:>|[-*+] |\d\. )){{{MAX_DEPTH}}}|(?:!?\[){{{MAX_DEPTH}}}", re.M)
+_YEAR = re.compile(r"^(\d{3,})\.", re.M)
+_RUNS_ON = re.compile(r"[^.!?:\-]")
+_SPEAKER = re.compile(r"[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,2}:")
+
+
+def looks_like_markdown(text: str) -> bool:
+    return any(sign.search(text) for sign in _SIGNS)
+
+
+def read_markdown(text: str, indented_code: bool = True) -> str:
+    check_length(text)
+    if _DEEP.search(text):
+        raise too_deep("Markdown")
+    parser = _parser(indented_code)
+    tokens = parser.parse(_YEAR.sub(r"\1\\.", text.lstrip("\ufeff")))  # `1931. It was` opens no list
+    if any(token.level >= MAX_DEPTH - 1 for token in tokens):  # the parser would drop the rest without a word
+        raise too_deep("Markdown")
+    return read_html(f"<div>{parser.renderer.render(tokens, parser.options, {})}</div>")
+
+
+@cache
+def _parser(indented_code: bool) -> Any:
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.footnote import footnote_plugin
+    from mdit_py_plugins.front_matter import front_matter_plugin
+    from mdit_py_plugins.tasklists import tasklists_plugin
+
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable(["table", "strikethrough"])
+    parser.use(front_matter_plugin).use(footnote_plugin).use(tasklists_plugin)
+    parser.add_render_rule("softbreak", _line_break)
+    parser.add_render_rule("html_inline", _tag)
+    for name, tag in (("s_open", "<del>"), ("s_close", "</del>")):
+        parser.add_render_rule(name, lambda *_, tag=tag: tag)
+    return parser if indented_code else parser.disable("code")
+
+
+def _line_break(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
+    """A space within a sentence. The break stays after a sentence or a hyphen, and before a speaker."""
+    before = "".join(token.content for token in tokens[max(0, index - 3) : index])
+    after = "".join(token.content for token in tokens[index + 1 : index + 6])
+    is_title = index > 1 and tokens[index - 2].type == "strong_close" and not tokens[index - 1].content
+    runs_on = _RUNS_ON.match(before[-1:]) and not _SPEAKER.match(after) and not is_title
+    return " " if runs_on or (after[:1].islower() and before[-1:] not in "-.") else "<br>"
+
+
+def _tag(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
+    tag = tokens[index].content
+    return tag if TAG.match(tag) or tag.startswith("<input") else html.escape(tag)

@@ -1,0 +1,136 @@
+"""The text layer of a PDF, by pypdf, without running headers and page numbers."""
+
+import io
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from copysum.documents.blocks import MAX_CHARACTERS, Block, heading, parsing, prose, too_long
+from copysum.errors import UserError
+
+MAX_PAGES = 5_000
+MAX_STREAM = 10_000_000  # bytes that one stream may unpack to
+# The instructions of all pages may take this many times the file's size. Text shrinks to about a fifth.
+MAX_RATIO, ALWAYS_UNPACKED = 50, 2_000_000
+
+_STREAM_LIMITS = dict.fromkeys(
+    [f"{name}_maximum_output_length" for name in ("zlib", "lzw", "run_length", "brotli", "array_based_stream")],
+    MAX_STREAM,
+)
+_BOMB = "a PDF that unpacks to far more than any real document does. It is not read"
+_PAGE_NUMBER = re.compile(r"(?i)[-–— ]*((page|seite|p\.) )?(\d{1,4}|[ivx]{1,5})( ?(of|von|sur|/) ?\d+)?[-–— ]*")
+_EDGE = 2  # lines at the top and at the bottom of a page that may be its header or footer
+
+
+@dataclass(eq=False)
+class _Line:
+    text: str = ""
+    y: float = 0
+    size: float = 0  # of the type of its longest piece
+    longest: int = 0
+
+
+class _Reader:
+    """Gathers each page's lines from pypdf's calls, and stops where the work outgrows the file."""
+
+    def __init__(self, file_size: int) -> None:
+        self.allowance = ALWAYS_UNPACKED + MAX_RATIO * file_size
+        self.characters = 0
+        self.lines: list[_Line] = []
+
+    def spend(self, size: int) -> None:
+        self.allowance -= size
+        if self.allowance < 0:
+            raise UserError(_BOMB)
+        if self.characters > MAX_CHARACTERS:
+            raise too_long()
+
+    def read(self, page: Any) -> list[_Line]:
+        self.lines = [_Line()]
+        # A page may call one drawing many times, so each instruction counts too.
+        page.extract_text(visitor_text=self._add, visitor_operand_before=lambda *_: self.spend(10))
+        self.spend(0)  # pypdf swallows what is raised within a drawing
+        return [line for line in self.lines if line.text.strip()]
+
+    def _add(self, text: str, page: Sequence[float], place: Sequence[float], _: Any, size: float) -> None:
+        from pypdf import mult
+
+        self.characters += len(text)
+        matrix = mult(list(place), list(page))
+        for number, piece in enumerate(text.split("\n")):
+            if number:
+                self.lines.append(_Line())
+            line = self.lines[-1]
+            line.text += piece
+            if len(piece.strip()) > line.longest:
+                line.longest, line.size = len(piece.strip()), round(size * math.hypot(*matrix[2:4]), 1)
+                line.y = matrix[5] - number * line.size
+
+
+def read_pdf(data: bytes) -> str:
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports each flaw that it can mend
+    with parsing("PDF"), pypdf.apply_configuration(**_STREAM_LIMITS):
+        try:
+            pages = _pages(pypdf.PdfReader(io.BytesIO(data)), _Reader(len(data)))
+        except pypdf.errors.LimitReachedError:
+            raise UserError(_BOMB) from None
+    running = _running_lines(pages)
+    if not (lines := [line for page in pages for line in page if line not in running]):
+        raise UserError("a PDF that has no text, as a scan has none. Run it through text recognition (OCR) first")
+    return prose(_paragraphs(lines))
+
+
+def _pages(file: Any, reader: _Reader) -> list[list[_Line]]:
+    if file.is_encrypted and not file.decrypt(""):
+        raise UserError("an encrypted PDF. Save a copy without the password")
+    if len(file.pages) > MAX_PAGES:
+        raise UserError(f"a PDF of over {MAX_PAGES:,} pages. Split it")
+    for page in file.pages:  # unpacking is quick, and parsing is not
+        contents = page.get_contents()
+        reader.spend(0 if contents is None else len(contents.get_data()))
+    return [reader.read(page) for page in file.pages]
+
+
+def _running_lines(pages: list[list[_Line]]) -> set[_Line]:
+    """The lines at a page's edge that hold its number, or that many pages repeat there and nowhere else."""
+
+    def key(line: _Line) -> str:
+        return re.sub(r"[\d\s]+", "", line.text)
+
+    edges, inner, numbers = [], set(), set()
+    for page in filter(None, pages):
+        ordered = sorted(page, key=lambda line: line.y)
+        edges.append({*ordered[:_EDGE], *ordered[-_EDGE:]} if len(page) > 2 * _EDGE else {ordered[0], ordered[-1]})
+        inner |= {key(line) for line in page if line not in edges[-1]}
+        numbers |= {line for line in (ordered[0], ordered[-1]) if _PAGE_NUMBER.fullmatch(line.text.strip()[:40])}
+    counts = Counter(place for edge in edges for place in {(key(line), round(line.y)) for line in edge})
+    often = max(2, min(3, len(edges) / 2))  # left and right pages may differ, and so may chapters
+    repeated = {line for edge in edges for line in edge if counts[key(line), round(line.y)] >= often}
+    repeated = {line for line in repeated if key(line) not in inner or not key(line)}
+    return numbers | (repeated if 2 * len(repeated - numbers) <= sum(map(len, pages)) else set())
+
+
+def _paragraphs(lines: list[_Line]) -> Iterator[Block]:
+    """A wider gap or another size of type parts paragraphs. Their lines are joined later, like those of any text."""
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[line.size] += len(line.text)
+    body = sizes.most_common(1)[0][0]
+    gaps = sorted(gap for above, below in pairwise(lines) if (gap := above.y - below.y) > body / 2)
+    leading = gaps[len(gaps) // 4] if gaps else 0
+    starts = [
+        number
+        for number, (above, below) in enumerate(pairwise(lines), 1)
+        if abs(above.size - below.size) > body / 10
+        or (above.y - below.y) * body > 1.25 * leading * max(below.size, body)
+    ]
+    for start, end in pairwise([0, *starts, len(lines)]):
+        text = "\n".join(" ".join(line.text.split()) for line in lines[start:end])
+        yield heading(text) if lines[start].size > 1.15 * body else Block(text)
