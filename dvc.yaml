@@ -1,19 +1,31 @@
-# A stage's deps name the code that can change its outputs (tests/test_stage_deps.py), so that a change to the report or
-# to a download's message retrains nothing.
+# Params.runs() in copysum/project/params.py lists the same runs, and a test holds the two together.
+# A stage's deps name the code that can change its outputs, so that a change to the report retrains nothing.
 # Every output is a file: DVC deletes an output before its stage runs, and a folder may hold files of the user's.
 # DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
+  run `copysum upgrade` to add the missing key:   # makes no stage: DVC names it when params.yaml is older than this file
+    matrix: {needed: ['${extra.dataset}', '${extra.system}', '${systems}'], never: []}
+    cmd: exit 1
+
   check:
-    cmd: python -m stages.check data/checked data/links/index.json
+    cmd: python -m stages.check data/checked data/corpus.json data/links/index.json
     deps: [params.yaml,
       stages/check.py]
     outs:
       - data/checked
+      - data/corpus.json
       - data/links/index.json: {cache: false}   # never restored, so that the links beside it are made again
 
+  watch:
+    cmd: python -m stages.watch data/corpus.json data/links/index.json
+    deps: [data/corpus.json, data/links/index.json,
+      stages/watch.py]
+
+  # The corpus
+
   download:
-    cmd: python -m stages.download data/pairs
-    deps: [data/checked, data/links/local.corpus,
+    cmd: python -m stages.download data/corpus.json data/pairs
+    deps: [data/corpus.json, data/links/local.corpus,
       stages/download.py, copysum/corpus, copysum/text]
     params: [corpus, 'corpora.${corpus}', local.corpus]
     outs: [data/pairs/info.json, data/pairs/train.jsonl, data/pairs/validation.jsonl, data/pairs/test.jsonl]
@@ -23,21 +35,6 @@ stages:
     deps: [data/pairs,
       stages/tokenize.py, copysum/corpus, copysum/text]
     outs: [data/tokenized/info.json, data/tokenized/train.jsonl, data/tokenized/validation.jsonl, data/tokenized/test.jsonl]
-
-  vocab:
-    cmd: python -m stages.vocab data/tokenized data/vocabulary.json
-    deps: [data/tokenized,
-      stages/vocab.py, copysum/text]
-    params: ['recipes.${recipe}.vocabulary', 'recipes.${recipe}.vocabulary.size']
-    outs: [data/vocabulary.json]
-
-  vectors:
-    matrix: {embedding: '${matrix.embedding}'}
-    cmd: python -m stages.vectors ${item.embedding} data/vocabulary.json data/vectors/${key}.safetensors
-    deps: [data/vocabulary.json, data/links/local.vectors,
-      stages/vectors.py, copysum/embeddings, copysum/corpus, copysum/text]
-    params: ['embeddings.${item.embedding}']
-    outs: ['data/vectors/${key}.safetensors']
 
   subset:
     matrix: {dataset: '${matrix.dataset}'}
@@ -54,6 +51,23 @@ stages:
     params: [evaluate, evaluate.size]
     outs: [data/evalset/info.json, data/evalset/articles.jsonl]
 
+  # CopyNet: the runs of `matrix`
+
+  vocab:
+    cmd: python -m stages.vocab data/tokenized data/vocabulary.json
+    deps: [data/tokenized,
+      stages/vocab.py, copysum/text]
+    params: ['recipes.${recipe}.vocabulary', 'recipes.${recipe}.vocabulary.size']
+    outs: [data/vocabulary.json]
+
+  vectors:
+    matrix: {embedding: '${matrix.embedding}'}
+    cmd: python -m stages.vectors ${item.embedding} data/vocabulary.json data/vectors/${key}.safetensors
+    deps: [data/vocabulary.json, data/links/local.vectors,
+      stages/vectors.py, copysum/embeddings, copysum/corpus, copysum/text]
+    params: ['embeddings.${item.embedding}']
+    outs: ['data/vectors/${key}.safetensors']
+
   embed:
     matrix: {dataset: '${matrix.dataset}', embedding: '${matrix.embedding}'}
     cmd: python -m stages.embed ${item.embedding} data/subsets/${item.dataset} data/embedded/${key}.json
@@ -63,18 +77,17 @@ stages:
     outs: ['data/embedded/${key}.json']
 
   train:
-    matrix: &runs
+    matrix: &matrix
       dataset: ${matrix.dataset}
       encoder: ${matrix.encoder}
       embedding: ${matrix.embedding}
       seed: ${matrix.seed}
     cmd: >-
-      python -m stages.train ${item.encoder} ${item.embedding} ${item.seed} data/subsets/${item.dataset}
-      data/vocabulary.json data/vectors/${item.embedding}.safetensors
-      data/embedded/${item.dataset}-${item.embedding}.json models/${key} data/runs/${key}/curve.csv
+      python -m stages.train ${key} data/subsets/${item.dataset} models/${key} data/runs/${key}
+      data/vocabulary.json data/vectors/${item.embedding}.safetensors data/embedded/${item.dataset}-${item.embedding}.json
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, 'data/vectors/${item.embedding}.safetensors',
       'data/embedded/${item.dataset}-${item.embedding}.json',
-      stages/train.py, stages/training.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training,
+      stages/train.py, stages/settled.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training,
       copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text, copysum/evaluation/rouge.py]
     params:
       - embeddings.${item.embedding}
@@ -90,20 +103,20 @@ stages:
       - data/runs/${key}/curve.csv
 
   predict:
-    matrix: *runs
-    cmd: python -m stages.predict models/${key} data/evalset data/runs/${key}
+    matrix: *matrix
+    cmd: python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
     deps: ['models/${key}/config.json', 'models/${key}/vocabulary.json', 'models/${key}/weights.safetensors',
       data/evalset,
-      stages/predict.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training, copysum/embeddings,
-      copysum/hub/loading.py, copysum/compute, copysum/text]
-    params: ['recipes.${recipe}.decode', precision]
-    outs:
+      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py, copysum/systems/copynet,
+      copysum/systems/system.py, copysum/training, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text]
+    params: ['recipes.${recipe}.decode', 'embeddings.${item.embedding}', precision]
+    outs: &predicted
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing
       - data/runs/${key}/predictions.jsonl
       - data/runs/${key}/system.json
 
   score:
-    matrix: *runs
+    matrix: *matrix
     <<: &score
       cmd: python -m stages.score data/evalset data/runs/${key} metrics/${key}.json
       deps: [data/evalset, 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json',
@@ -114,63 +127,116 @@ stages:
       metrics:
         - metrics/${key}.json: {cache: false}
 
+  # The entries of `systems`. What `settle` writes holds a hash of their kind's code.
+
   settle:
     matrix: {system: '${systems}'}
-    cmd: python -m stages.settle ${key} data/systems/${key}
-    deps: [data/checked, 'data/links/models.${key}', stages/settle.py, copysum/systems]
+    cmd: python -m stages.settle models.${key} data/systems/${key}
+    deps: [data/checked, 'data/links/models.${key}', stages/settle.py, copysum]
     params: ['models.${key}']
     outs: ['data/systems/${key}/train.json', 'data/systems/${key}/decode.json']
 
   train_system:
     matrix: &systems {dataset: '${matrix.dataset}', system: '${systems}', seed: '${matrix.seed}'}
     cmd: >-
-      python -m stages.train_system ${item.system} ${item.seed} data/systems/${item.system}/train.json
-      data/subsets/${item.dataset} models/${key} data/runs/${key}/curve.csv
-    deps: ['data/systems/${item.system}/train.json', 'data/subsets/${item.dataset}',
-      stages/train_system.py, stages/training.py, copysum/systems, copysum/training, copysum/hub/loading.py,
-      copysum/compute, copysum/text, copysum/evaluation/rouge.py]
+      python -m stages.train ${key} data/subsets/${item.dataset} models/${key} data/runs/${key}
+      data/systems/${item.system}/train.json
+    deps: ['data/subsets/${item.dataset}', 'data/systems/${item.system}/train.json',
+      stages/train.py, stages/settled.py]
     params: [precision, distributed]
-    outs:
+    outs: &trained
       - models/${key}/config.json
       - models/${key}/model.safetensors
       - models/${key}/tokenizer.json
       - models/${key}/tokenizer_config.json
-      - models/${key}/README.md
       - data/runs/${key}/curve.csv
 
   predict_system:
     matrix: *systems
     cmd: >-
-      python -m stages.predict_system models/${key} data/systems/${item.system}/decode.json data/evalset data/runs/${key}
+      python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
+      data/systems/${item.system}/train.json data/systems/${item.system}/decode.json
     deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
-      'data/systems/${item.system}/decode.json', data/evalset,
-      stages/predict_system.py, copysum/systems, copysum/training, copysum/hub/loading.py, copysum/compute, copysum/text,
-      copysum/evaluation/rouge.py]
+      'data/systems/${item.system}', data/evalset,
+      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
     params: [precision]
-    outs: ['models/${key}/decoding.json', 'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
+    outs: *predicted
 
   score_system:
     matrix: *systems
     <<: *score
 
+  # The same for `extra`, whose datasets need not be those of `matrix`
+
+  settle_extra:
+    matrix: {dataset: '${extra.dataset}', system: '${extra.system}'}
+    cmd:
+      - python -m stages.settle models.${item.system} data/extra/${key}
+      - python -m stages.subset ${item.dataset} data/tokenized data/extra/${key}/subset
+    deps: [data/tokenized, 'data/links/models.${item.system}', stages/settle.py, stages/subset.py, copysum]
+    params: ['models.${item.system}', pick, 'datasets.${item.dataset}']
+    outs: ['data/extra/${key}/train.json', 'data/extra/${key}/decode.json', 'data/extra/${key}/subset/info.json',
+      'data/extra/${key}/subset/ids.json', 'data/extra/${key}/subset/train.jsonl', 'data/extra/${key}/subset/validation.jsonl']
+
+  train_extra:
+    matrix: &extra {dataset: '${extra.dataset}', system: '${extra.system}', seed: '${matrix.seed}'}
+    cmd: >-
+      python -m stages.train ${key} data/extra/${item.dataset}-${item.system}/subset models/${key} data/runs/${key}
+      data/extra/${item.dataset}-${item.system}/train.json
+    deps: ['data/extra/${item.dataset}-${item.system}/subset', 'data/extra/${item.dataset}-${item.system}/train.json',
+      stages/train.py, stages/settled.py]
+    params: [precision, distributed]
+    outs: *trained
+
+  predict_extra:
+    matrix: *extra
+    cmd: >-
+      python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
+      data/extra/${item.dataset}-${item.system}/train.json data/extra/${item.dataset}-${item.system}/decode.json
+    deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
+      'data/extra/${item.dataset}-${item.system}', data/evalset,
+      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+    params: [precision]
+    outs: *predicted
+
+  score_extra:
+    matrix: *extra
+    <<: *score
+
+  # The entries of `baselines`, which learn nothing
+
+  settle_baseline:
+    matrix: &baselines {method: '${baselines}'}
+    cmd: python -m stages.settle methods.${key} data/methods/${key}
+    deps: [data/checked, 'data/links/methods.${key}', stages/settle.py, copysum]
+    params: ['methods.${key}']
+    outs: ['data/methods/${key}/train.json', 'data/methods/${key}/decode.json']
+
   baseline:
-    matrix: {method: '${baselines}'}
-    cmd: python -m stages.baseline ${key} data/evalset data/runs/${key}
-    deps: [data/evalset, 'data/links/methods.${key}',
-      stages/baseline.py, copysum/systems, copysum/evaluation, copysum/corpus, copysum/hub/loading.py, copysum/compute,
-      copysum/training, copysum/text]
-    params: ['methods.${key}', precision]
+    matrix: *baselines
+    cmd: >-
+      python -m stages.predict ${key} data/evalset data/runs/${key}
+      data/methods/${key}/train.json data/methods/${key}/decode.json
+    deps: ['data/methods/${key}', data/evalset,
+      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+    params: [precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 
   score_baseline:
-    matrix: {method: '${baselines}'}
+    matrix: *baselines
     <<: *score
+
+  # Real AllenNLP, if `references` asks for it
 
   reference:
     matrix: &references {dataset: '${matrix.dataset}', toolkit: '${references}'}
-    cmd: python -m stages.reference data/subsets/${item.dataset} data/vocabulary.json data/evalset data/runs/${key}
+    cmd:
+      - python -m stages.train ${key} data/subsets/${item.dataset} data/runs/${key} data/runs/${key} data/vocabulary.json
+      - python -m stages.predict ${key} data/evalset data/runs/${key} data/runs/${key} data/vocabulary.json
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset,
-      stages/reference.py, reference, copysum/systems, copysum/training/settings.py, copysum/text]
+      stages/train.py, stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py,
+      reference, copysum/systems/allennlp, copysum/systems/copynet/settings.py, copysum/systems/system.py,
+      copysum/training/settings.py, copysum/text]
     params: ['recipes.${recipe}']
     outs: ['data/runs/${key}/model.tar.gz', 'data/runs/${key}/config.json', 'data/runs/${key}/decoding.json',
       'data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
@@ -182,9 +248,9 @@ stages:
   plot:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,
-      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/system.py,
+      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/runs.py,
       copysum/systems/contamination.py, copysum/text]
-    params: [recipe, matrix, systems, baselines, references, report,
+    params: [recipe, matrix, systems, extra, baselines, references, report,
       pick, datasets, embeddings, methods, 'recipes.${recipe}', local.corpus]   # are they the published ones?
     outs:
       - plots/report.html   # quotes the articles, so it stays out of git

@@ -1,5 +1,6 @@
 """The base of every typed section of params.yaml."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError, model_validator
@@ -40,6 +41,21 @@ def parse(kind: type[T], value: Any, where: str) -> T:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         raise UserError(f"{where}: {_describe(error, value)}") from None
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as one mapping with dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+def differing(mappings: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The dotted keys whose value is not the same in all `mappings`. A key that is left out equals one that is null."""
+    flat = [flatten(mapping) for mapping in mappings]
+    keys = dict.fromkeys(key for values in flat for key in values)
+    return [key for key in keys if any(values.get(key) != flat[0].get(key) for values in flat)]
 
 
 def _describe(error: ValidationError, value: Any) -> str:

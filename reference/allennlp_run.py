@@ -1,4 +1,4 @@
-"""Train or run AllenNLP on the files of the current folder. `stages.reference` writes them and reads the answer.
+"""Train or run AllenNLP on the files of the current folder. `AllenNLPSystem` writes them and reads the answer.
 
 train    recipe.json, words.json, train.tsv, validation.tsv -> model.tar.gz
 predict  recipe.json, model.tar.gz, sources.json            -> summaries.json

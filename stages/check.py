@@ -4,19 +4,23 @@ import subprocess
 from pathlib import Path
 
 from copysum.errors import note
-from copysum.project.local import expand_home, write_links
+from copysum.project.local import behind_links, expand_home, write_links
 from copysum.project.params import idle_changes, parse_params, read_yaml
-from copysum.storage.files import write_text
+from copysum.storage.files import write_json, write_text
 from stages.context import run
 
 
-def main(out: Path, links: Path) -> None:
+def main(out: Path, corpus: Path, links: Path) -> None:
+    """`corpus` gets what decides the corpus but cannot be named in dvc.yaml."""
     values = read_yaml(Path("params.yaml").read_bytes())
-    parse_params(values)
+    params = parse_params(values)
     committed = subprocess.run(["git", "show", "HEAD:./params.yaml"], capture_output=True)
     for warning in idle_changes(committed.stdout, values):
         note(f"warning: {warning}")
     write_links(expand_home(values), links)
+    local = params.local.given().get("corpus")
+    unseen = behind_links(local) if local else None
+    write_json(corpus, {"keep_overlap": params.recipes[params.recipe].keep_overlap, "behind_links": unseen})
     write_text(out, "params.yaml is valid\n")
 
 

@@ -1,12 +1,13 @@
 """What every stage needs: its arguments, its sections of params.yaml, and the folders that experiments share."""
 
-import inspect
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -23,13 +24,18 @@ FINISHED = "finished"
 
 
 def run(main: Callable[..., None]) -> None:
-    """Call a stage's `main` with the command line's arguments, each converted to its annotated type."""
-    hints = get_type_hints(main)
-    kinds = [hints[name] for name in inspect.signature(main).parameters]
+    """Call a stage's `main` with the command line's arguments: text where it asks for that, and else paths."""
+    kinds = chain(get_type_hints(main).values(), repeat(Path))
     with exit_on_user_error():
         _start_log()
-        main(*(kind(argument) for kind, argument in zip(kinds, sys.argv[1:], strict=True)))
+        main(
+            *(argument if kind is str else Path(argument) for argument, kind in zip(sys.argv[1:], kinds, strict=False))
+        )
         detail("finished")
+
+
+def all_params() -> dict[str, Any]:
+    return _params()
 
 
 def param(key: str) -> Any:
@@ -81,8 +87,9 @@ def resume_folder(*key: Any) -> Iterator[Path]:
         folder.mkdir(exist_ok=True)
         (folder / FINISHED).unlink(missing_ok=True)
         for marker in folder.parent.glob(f"*/{FINISHED}"):
-            with suppress(Timeout), FileLock(marker.parent.with_suffix(".lock"), blocking=False):
-                remove(marker.parent)
+            if re.fullmatch("[0-9a-f]{20}", marker.parent.name):  # or else it is the user's
+                with suppress(Timeout), FileLock(marker.parent.with_suffix(".lock"), blocking=False):
+                    remove(marker.parent)
         yield folder
         (folder / FINISHED).touch()
     finally:
@@ -105,7 +112,7 @@ def _code() -> str:
     """A hash of the code that dvc.yaml names for this stage, or outside DVC for all stages."""
     root, running = Path(__file__).parents[1], os.environ.get("DVC_STAGE", "").partition("@")[0]
     stages = yaml.safe_load((root / "dvc.yaml").read_bytes())["stages"]
-    deps = {dep for name in ([running] if running in stages else stages) for dep in stages[name]["deps"]}
+    deps = {dep for name in ([running] if running in stages else stages) for dep in stages[name].get("deps", [])}
     return code_fingerprint(root / dep for dep in sorted(deps) if dep.startswith(("copysum", "stages", "reference")))
 
 

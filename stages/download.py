@@ -7,7 +7,7 @@ from copysum.corpus.settings import CorpusSettings
 from stages.context import local, param, run, section, shared
 
 
-def main(out: Path) -> None:
+def main(checked: Path, out: Path) -> None:
     settings = section(CorpusSettings, "corpora.{corpus}")
     build_corpus(param("corpus"), settings, local("corpus"), shared("downloads"), out, watched=True)
 

@@ -1,46 +1,49 @@
-"""Train one CopyNet of the matrix."""
+"""Train one run, of any kind."""
 
+import sys
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
-from copysum.embeddings.contextual import elmo_files
-from copysum.embeddings.settings import EmbeddingSettings
-from copysum.settings import parse
-from copysum.storage.files import read_json
-from copysum.systems.copynet.settings import CopyNetKind
-from copysum.systems.copynet.system import CopyNetSystem
-from stages.context import local, param, run, section, shared
-from stages.training import train_and_save
+import torch
+
+from copysum.storage.files import JsonLines, fingerprint, read_json, sha256, write_text
+from copysum.systems.kinds import system_class
+from copysum.systems.system import Task
+from copysum.training import distributed
+from copysum.training.progress import log_to_tensorboard, write_curve
+from copysum.training.settings import DistributedSettings
+from stages.context import param, resume_folder, run, section, shared
+from stages.settled import settled_run
+
+# DVC has to know the files of an entry's folder beforehand, so those that its kind has no use for are left empty.
+FILES = {"model.safetensors": "", "tokenizer.json": "{}\n", "tokenizer_config.json": "{}\n"}
 
 
-def main(
-    encoder: str,
-    embedding: str,
-    seed: int,
-    subset: Path,
-    vocabulary: Path,
-    vectors: Path,
-    manifest: Path,
-    out: Path,
-    curve: Path,
-) -> None:
-    chosen, recipe = section(EmbeddingSettings, f"embeddings.{embedding}"), param("recipes.{recipe}")
-    contextual = chosen.contextual
-    fields = {
-        "kind": "copynet",
-        "clip": recipe["clip"],
-        "encoder": encoder,
-        "network": recipe["model"] | ({"word_width": chosen.vectors.width} if chosen.vectors else {}),
-        "contextual": read_json(manifest)["contextual"],
-        "tune": contextual and contextual.tune,
-        "train": recipe["train"],
-        "vocabulary": vocabulary,
-        "vectors": vectors if chosen.vectors else None,
-        "store": {"root": shared("features"), "budget_gb": param("features_gb")},
-    }
-    if contextual and contextual.elmo:
-        fields["elmo_weights"] = elmo_files(contextual.elmo, local("elmo"), shared("downloads"))[0]
-    settings, origin = parse(CopyNetKind, fields, "params.yaml"), {"embedding": embedding}
-    train_and_save("stages.train", CopyNetSystem, settings, [vocabulary, vectors], seed, subset, origin, out, curve)
+def main(name: str, subset: Path, model: Path, out: Path, *inputs: Path) -> None:
+    spec, processes = settled_run(name, inputs), section(DistributedSettings, "distributed")
+    if spec.role == "trained" and distributed.needs_launch(processes):
+        distributed.launch(processes, "stages.train", sys.argv[1:])
+        return
+    info, precision, seed = read_json(subset / "info.json"), param("precision"), 1 if spec.seed is None else spec.seed
+    training, validation = (JsonLines(subset / f"{split}.jsonl") for split in ("train", "validation"))
+    learned_from = map(sha256, [training.path, validation.path, *inputs])
+    settings = spec.settings.model_dump(mode="json", exclude={"decode"})
+    key = fingerprint(settings, seed, precision, processes.model_dump(), *learned_from)
+    log = partial(log_to_tensorboard, shared("tensorboard") / f"{name}-{key[:6]}")
+    with distributed.team(), resume_folder(key) if distributed.rank() == 0 else nullcontext() as work:
+        torch.manual_seed(seed)  # for a kind that does not seed itself
+        task = Task(info["language"], precision, training, validation, seed, work, log)
+        system = system_class(spec.settings.kind).train(spec.settings, task)
+        if not distributed.is_first_on_machine():
+            return
+        origin = {"corpus": info["corpus"], "dataset": spec.dataset, "train_pairs": len(training), "seed": seed}
+        system.save(model, origin | spec.origin())
+        if spec.role == "trained":
+            write_curve(out / "curve.csv", system.curve)
+        for file, empty in FILES.items():
+            if spec.entry and not (model / file).exists():
+                write_text(model / file, empty)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ import torch
 from copysum.compute.hardware import CPU
 from copysum.errors import UserError
 from copysum.systems.baselines.extracts import first_sentences, first_words, rank_sentences, textrank
-from copysum.systems.baselines.generators import Continuer, Seq2SeqWriter
+from copysum.systems.baselines.generators import Continuer
 from copysum.systems.baselines.kinds import Continuation
 from copysum.systems.seq2seq.settings import Seq2Seq
+from copysum.systems.seq2seq.system import Seq2SeqSystem
+from copysum.systems.system import Task
 from tests.tiny_models import tiny_bart, tiny_gpt2
 
 DOCUMENT = "a b .\nc d e .\nf ."
@@ -93,7 +95,11 @@ def test_seq2seq_equals_the_stock_search_on_the_clipped_article(tmp_path):
 
     folder = tiny_bart(tmp_path, positions=24)
     method = Seq2Seq(kind="seq2seq", model=str(folder), prefix="sum: ", beam=2, min_tokens=5, max_tokens=9)
-    summarize = Seq2SeqWriter(method, "", "en", CPU)
+    system = Seq2SeqSystem(method, Task("en"), hardware=CPU)
+
+    def summarize(document):
+        return system.summarize([{"document": document, "summary": ""}], [0])[0]["prediction"]
+
     tokenizer = AutoTokenizer.from_pretrained(folder)
     source = tokenizer("sum: She didn't come, ", return_tensors="pt")
     assert source["input_ids"].shape == (1, 24)

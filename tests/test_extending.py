@@ -8,11 +8,11 @@ import yaml
 
 from copysum import Summarizer
 from copysum.evaluation.measures import MEASURES, Measure
-from copysum.storage.files import read_json, write_jsonl
+from copysum.storage.files import read_json, write_json, write_jsonl
 from copysum.systems.kinds import KINDS, Entry
 from copysum.systems.system import Kind, System
 from copysum.text.languages import LANGUAGES, Rules
-from stages import context, download, evalset, plot, predict_system, score, settle, subset, tokenize, train_system
+from stages import context, download, evalset, plot, predict, score, settle, subset, tokenize, train
 
 
 class Closing(Kind):
@@ -37,6 +37,7 @@ def test_a_toy_kind_measure_and_language_reach_the_report(tmp_path, monkeypatch)
 
     params = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes())
     params |= {"corpus": "local", "systems": ["last"], "models": {"last": {"kind": "closing"}}, "baselines": []}
+    params["matrix"]["dataset"], params["extra"]["system"] = ["mini"], []
     params["matrix"]["encoder"], params["local"]["corpus"], params["corpora"]["local"]["language"] = [], "mine", "xx"
     monkeypatch.setattr(context, "_params", lambda: params)
     monkeypatch.chdir(tmp_path)
@@ -47,13 +48,14 @@ def test_a_toy_kind_measure_and_language_reach_the_report(tmp_path, monkeypatch)
 
     pairs, words, mini, articles, settled = map(Path, ["pairs", "words", "mini", "articles", "settled"])
     model, run = Path("models/mini-last-1"), Path("runs/mini-last-1")
-    download.main(pairs)
+    write_json(Path("corpus.json"), {"keep_overlap": False})
+    download.main(Path("corpus.json"), pairs)
     tokenize.main(pairs, words)
     subset.main("mini", words, mini)
     evalset.main(words, articles)
-    settle.main("last", settled)
-    train_system.main("last", 1, settled / "train.json", mini, model, run / "curve.csv")
-    predict_system.main(model, settled / "decode.json", articles, run)
+    settle.main("models.last", settled)
+    train.main(run.name, mini, model, run, settled / "train.json")
+    predict.main(run.name, articles, run, model, settled / "train.json", settled / "decode.json")
     score.main(articles, run, Path("metrics.json"))
     plot.main(articles, Path("runs"), Path("plots"))
 

@@ -5,6 +5,7 @@ import pytest
 
 from copysum.errors import UserError
 from copysum.project.params import idle_changes, parse_params, read_yaml
+from copysum.settings import differing, flatten
 from tests.workspaces import edit
 
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
@@ -46,6 +47,8 @@ def edited(tmp_path):
         ("matrix.embedding=[bret]", "matrix.embedding: 'bret' is not among the embeddings"),
         ("matrix.seed=[1,1]", "matrix.seed: 1 is listed twice"),
         ("matrix.seed=[1.0]", "matrix.seed.0: got 1.0"),
+        ("extra.dataset=[mikro]", "extra.dataset: 'mikro' is not among the datasets"),
+        ("systems=[flan_t5_small]", "both `systems` and `extra` ask for the run micro-flan_t5_small-1"),
         ("recipe=best", "recipe: 'best' is not among the recipes"),
         ("corpus=local", "set local.corpus"),
         ("local.vectors=nowhere.txt", "local.vectors: nowhere.txt does not exist"),
@@ -62,6 +65,45 @@ def test_a_mistake_gives_one_line_that_names_it(edited, override, message):
 def test_a_rate_as_dvc_writes_it_is_a_number(edited):
     params = parse_params(edited("recipes.demo.train.learning_rate=0.000001"))
     assert params.recipes["demo"].train.learning_rate == 1e-6
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "recipes.thesis.train.epochs",  # others are based on it
+        "recipes.headline.train.learning_rate",  # inherited
+        "recipes.faithful.model.self_attention.layers",  # inherited twice
+        "recipes.demo.model.width",
+        "embeddings.glove_mbert.vectors.width",
+    ],
+)
+def test_an_override_changes_its_own_key_and_no_other(edited, key):
+    values = edited(f"{key}=2")
+    assert differing([read_yaml(SHIPPED.read_bytes()), values]) == [key]
+    assert flatten(values)[key] == 2
+
+
+def test_no_section_is_a_bare_alias_of_another():
+    def sections(value):
+        inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+        return [] if inner is None else [id(value), *(found for item in inner for found in sections(item))]
+
+    found = sections(read_yaml(SHIPPED.read_bytes()))
+    assert len(found) == len(set(found))
+
+
+def test_a_system_can_be_trained_on_some_sizes_only(edited):
+    values = edited("matrix.embedding=[]", "matrix.dataset=[tiny,mini]", "systems=[extractor]", "baselines=[lead3]")
+    names = ["tiny-extractor-1", "mini-extractor-1", "micro-flan_t5_small-1", "lead3"]
+    assert [run.name for run in parse_params(values).runs()] == names
+
+
+@pytest.mark.parametrize(
+    ("embedding", "rung"),
+    [("plain", "no pretraining"), ("glove", "word vectors"), ("bert", "frozen"), ("elmo_tuned", "fine-tuned encoder")],
+)
+def test_a_run_is_on_the_rung_of_what_its_embedding_does(edited, embedding, rung):
+    assert parse_params(edited(f"matrix.embedding=[{embedding}]")).runs()[0].record("headlines").rung == rung
 
 
 def test_edits_without_effect_are_warned_of(edited):

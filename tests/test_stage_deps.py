@@ -1,57 +1,43 @@
-"""A stage must rerun when code that can change its outputs does, and the library's floors must stay apart."""
+"""dvc.yaml has the runs of the params, and a stage reruns when code that can change its outputs does."""
 
-import ast
+import shutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from itertools import product
 from pathlib import Path
 
 import pytest
 import yaml
 
 from copysum.embeddings import store
+from copysum.project.params import parse_params
 from copysum.storage.files import fingerprint
+from copysum.systems import stamp
 from copysum.systems.kinds import KINDS
+from tests.workspaces import call, edit
 
 ROOT = Path(__file__).parents[1]
-STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+STAGES = {name: s for name, s in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items() if "deps" in s}
 CODE = ("copysum", "stages", "reference")
-# These check, fetch and write what they are given, and cannot change it.
-PLUMBING = (
-    "copysum/errors.py",
-    "copysum/progress.py",
-    "copysum/settings.py",
-    "copysum/storage",
-    "copysum/hub/finding.py",
-    "stages/context.py",
-)
-# The table of kinds imports the settings of all, also of those that a stage cannot be asked for.
-RECIPE_KINDS = ("copysum/systems/copynet", "copysum/systems/allennlp")
-NOT_MODELS = (*RECIPE_KINDS, "copysum/systems/baselines/yardsticks.py")
-NEVER_RUN = dict.fromkeys(["settle", "train_system", "predict_system"], NOT_MODELS) | {
-    "baseline": RECIPE_KINDS,
-    "check": ("copysum",),  # its output is always the same
-    "reference": ("copysum/systems/copynet/system.py", "copysum/systems/allennlp/importing.py", "copysum/embeddings"),
-    "predict": ("copysum/evaluation/rouge.py",),  # for the curves
-}
+# These only check the params and hand them on.
+PLUMBING = (*stamp.PLUMBING, "stages/context.py", "copysum/project/params.py", "copysum/systems/kinds.py")
+# The same three modules serve every kind. A kind's own code is in the deps, or in the hash that `settle` writes.
+SHARED = ("stages/train.py", "stages/predict.py", "stages/settled.py")
+KIND_OF = {"train": "copynet", "predict": "copynet"}
+NEVER_RUN = {"predict": ("copysum/evaluation/rouge.py",), "train": ("copysum/systems/runs.py",)}
 
 
-def imports(path):
-    """The project's modules that `path` imports, also inside functions."""
-    names = [kind.system.partition(":")[0] for kind in KINDS.values()] if path == "copysum/systems/kinds.py" else []
-    for node in ast.walk(ast.parse((ROOT / path).read_text())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        if isinstance(node, ast.ImportFrom):
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return {file for name in names if (ROOT / (file := f"{name.replace('.', '/')}.py")).is_file()}
+def imports(file):
+    files = (f"{name.replace('.', '/')}.py" for name in stamp.imports(ROOT / file))
+    return {file for file in files if (ROOT / file).is_file()}
 
 
-def reached(path, stop, seen=frozenset()):
-    seen |= {path}
-    for file in imports(path):
-        if file not in seen and not file.startswith(stop):
-            seen = reached(file, stop, seen)
+def reached(file, stop, seen=frozenset()):
+    seen |= {file}
+    for other in imports(file):
+        if other not in seen and not other.startswith(stop):
+            seen = reached(other, stop, seen)
     return seen
 
 
@@ -59,24 +45,66 @@ def code_deps(name):
     return tuple(dep for dep in STAGES[name]["deps"] if dep.startswith(CODE))
 
 
-@pytest.mark.parametrize("name", STAGES)
-def test_deps_cover_what_a_stage_imports(name):
-    entry = f"{STAGES[name]['cmd'].split()[2].replace('.', '/')}.py"
-    used = reached(entry, PLUMBING + NEVER_RUN.get(name, ()))
-    if name == "settle":  # it only reads settings
-        used = {file for file in used if file.startswith(("stages", "copysum/systems"))}
+def entries(name):
+    commands = STAGES[name]["cmd"]
+    return [
+        f"{line.split()[2].replace('.', '/')}.py" for line in ([commands] if isinstance(commands, str) else commands)
+    ]
+
+
+def test_the_stages_are_those_of_the_runs_that_the_params_list(tmp_path):
+    for name in ("dvc.yaml", "params.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
+    edit(tmp_path, "systems=[extractor,lead]", "+models.lead={kind:lead}", "references=[allennlp]", "matrix.seed=[1,2]")
+    edit(tmp_path, "extra.dataset=[tiny]")
+    call(tmp_path, "dvc", "init", "--no-scm")
+    stages = call(tmp_path, "dvc", "stage", "list", "--name-only").split()
+    runs = parse_params(yaml.safe_load((tmp_path / "params.yaml").read_bytes())).runs()
+    assert len(runs) == 2 * 2 * 2 * 2 + 2 * 2 * 2 + 2 + 2 + 2  # CopyNet, systems, extra, references, baselines
+    of_runs = [name for name in stages if name.startswith(("train", "predict", "score", "baseline", "reference"))]
+    assert sorted(of_runs) == sorted(stage for run in runs for stage in run.stages)
+
+
+@pytest.mark.parametrize(
+    "name", sorted(STAGES.keys() - {"check"})
+)  # the outputs of `check` follow from the params alone
+def test_deps_cover_what_a_stage_runs(name):
+    used = set()
+    for entry in entries(name):
+        used |= {entry, "stages/settled.py"} if entry in SHARED else reached(entry, PLUMBING)
+    if name in KIND_OF:
+        system = KINDS[KIND_OF[name]].system.partition(":")[0]
+        used |= {file for file in stamp.code_of(system) if file not in NEVER_RUN[name]}
     assert [file for file in sorted(used) if not file.startswith(code_deps(name))] == []
     assert all((ROOT / dep).exists() for dep in code_deps(name))
 
 
-@pytest.mark.parametrize("file", ["report/tables.py", "storage/downloads.py", "hub/finding.py", "cli/main.py"])
+@pytest.mark.parametrize("file", ["report/write.py", "storage/downloads.py", "hub/finding.py", "cli/main.py"])
 def test_what_cannot_change_a_model_retrains_nothing(file):
     assert (ROOT / "copysum" / file).is_file()
-    assert {name for name in STAGES if f"copysum/{file}".startswith(code_deps(name))} <= {"plot"}
+    due = {name for name in STAGES if f"copysum/{file}".startswith(code_deps(name))}
+    assert due <= {"plot", "settle", "settle_extra", "settle_baseline"}
+    assert f"copysum/{file}" not in stamp.code_of(*(kind.system.partition(":")[0] for kind in KINDS.values()))
 
 
-def test_the_code_is_named_in_few_paths():
-    assert sum(map(len, {code_deps(name) for name in STAGES})) <= 90
+def test_an_edit_to_one_kind_changes_its_stamp_and_no_other(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "copysum", tmp_path / "copysum", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(stamp, "ROOT", tmp_path)
+    kinds = ["extractor", "seq2seq", "lead"]
+
+    def changed_by(file):
+        before = {kind: stamp.code_stamp(kind) for kind in kinds}
+        with (tmp_path / "copysum" / file).open("a") as code:
+            code.write("EDITED = True\n")
+        return [kind for kind in kinds if stamp.code_stamp(kind) != before[kind]]
+
+    assert changed_by("systems/extractor/network.py") == ["extractor"]
+    assert changed_by("systems/seq2seq/settings.py") == ["seq2seq"]
+    assert changed_by("systems/baselines/extracts.py") == ["lead"]
+    assert changed_by("systems/copynet/network.py") == []
+    assert changed_by("training/settings.py") == ["extractor", "seq2seq"]  # it holds the defaults of training
+    others = [f"copysum/systems/{kind}/" for kind in ("extractor", "seq2seq", "baselines")]
+    assert not any(other.startswith(code_deps(name)) for other, name in product(others, KIND_OF))
 
 
 def test_stored_vectors_go_by_the_code_of_the_embed_stage():
@@ -95,19 +123,7 @@ def test_the_library_has_no_circle_of_imports_and_never_imports_the_stages():
     assert [file for file in order if file.startswith("stages")] == []
 
 
-def test_light_stages_and_the_command_start_without_torch():
-    light = [
-        "check",
-        "download",
-        "tokenize",
-        "vocab",
-        "vectors",
-        "subset",
-        "evalset",
-        "embed",
-        "settle",
-        "score",
-        "plot",
-    ]
+def test_every_stage_but_train_and_the_command_start_without_torch():
+    light = {path.stem for path in ROOT.glob("stages/*.py")} - {"__init__", "train"}
     modules = ", ".join(["copysum.cli.main", "copysum.project.study", *(f"stages.{name}" for name in light)])
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

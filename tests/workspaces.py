@@ -26,6 +26,7 @@ def shrink(root, corpus):
     recipe = ["vocabulary.size=5", "model.width=16", "train.epochs=2", "train.batch_size=8", "train.rouge_sample=4"]
     recipe += ["train.learning_rate=0.03", "train.patience=null", "decode.min_length=1", "decode.max_length=4"]
     chosen = ["recipe=demo", "matrix.encoder=[bilstm]", "matrix.embedding=[plain]", "baselines=[lead1]"]
+    chosen += ["matrix.dataset=[mini]", "extra.system=[]"]
     edit(
         root,
         "recipe=demo",

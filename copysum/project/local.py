@@ -12,7 +12,7 @@ from typing import Any
 
 from copysum.errors import note
 from copysum.settings import UNSET
-from copysum.storage.files import write_json
+from copysum.storage.files import fingerprint, write_json
 
 PATH_KEYS = ("model", "path", "ids", "entailment")
 
@@ -40,7 +40,7 @@ def expand_home(values: dict[str, Any]) -> dict[str, Any]:
 def write_links(values: dict[str, Any], index: Path) -> None:
     """Make a link beside `index` for each key or entry in use that may name a file."""
     chosen = {"local": values["local"], "evaluate": ["ids", "entailment"], "embeddings": values["matrix"]["embedding"]}
-    chosen |= {"models": values["systems"], "methods": values["baselines"]}
+    chosen |= {"models": [*values["systems"], *values["extra"]["system"]], "methods": values["baselines"]}
     names = [f"{part}.{name}" for part, entries in chosen.items() for name in entries]
     named = {".".join(dotted.split(".")[:2]): section[key] for dotted, section, key in path_keys(values)}
     targets = {name: named[name] for name in names if name in named and Path(named[name]).exists()}
@@ -48,6 +48,23 @@ def write_links(values: dict[str, Any], index: Path) -> None:
     for name in names:
         _link(index.with_name(name), targets.get(name))
     write_json(index, dict.fromkeys(names) | targets)
+
+
+def behind_links(folder: Path) -> str | None:
+    """A hash of what lies behind the linked subfolders of `folder`, where DVC does not look. None if it has none."""
+    seen, files, linked = set(), [], False
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        place = Path(parent)
+        if place.resolve() in seen:  # a circle of links
+            folders.clear()
+            continue
+        seen.add(place.resolve())
+        folders.sort()
+        if place.resolve() != folder.resolve() / place.relative_to(folder):
+            linked = True
+            found = [place / name for name in sorted(names) if (place / name).exists()]
+            files += [(str(file.relative_to(folder)), file.stat().st_size, file.stat().st_mtime_ns) for file in found]
+    return fingerprint(files) if linked else None
 
 
 def _link(link: Path, target: str | None) -> None:

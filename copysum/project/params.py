@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from itertools import product
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -22,18 +23,25 @@ from pydantic import (
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, Pick
 from copysum.embeddings.settings import EmbeddingSettings
 from copysum.errors import UserError
+from copysum.project.runs import RunSpec
 from copysum.report.settings import ReportSettings
-from copysum.settings import UNSET, Name, Precision, Settings, parse
-from copysum.systems.copynet.settings import DecodeSettings, EncoderKind, ModelSettings, in_words
+from copysum.settings import UNSET, Name, Precision, Settings, differing, parse
+from copysum.systems.allennlp.system import AllenNLP
+from copysum.systems.copynet.settings import CopyNetKind, EncoderKind, Recipe
 from copysum.systems.kinds import Method, ModelEntry
-from copysum.text.vocabulary import ClipSettings, VocabularySettings
-from copysum.training.settings import DistributedSettings, TrainSettings
+from copysum.training.settings import DistributedSettings
 
-# Each catalogue, and the key that chooses from it.
-CATALOGUES = {"corpora": "corpus", "recipes": "recipe", "models": "systems", "methods": "baselines"}
-CATALOGUES |= {"datasets": "matrix.dataset", "embeddings": "matrix.embedding"}
+# Each catalogue, and the keys that choose from it.
+CATALOGUES = {
+    "corpora": ["corpus"],
+    "recipes": ["recipe"],
+    "datasets": ["matrix.dataset", "extra.dataset"],
+    "embeddings": ["matrix.embedding"],
+    "models": ["systems", "extra.system"],
+    "methods": ["baselines"],
+}
 # These only say which runs there are, and change none of them.
-FREE_IN_A_MERGE = ("matrix", "systems", "baselines", "references")
+FREE_IN_A_MERGE = ("matrix", "systems", "extra", "baselines", "references")
 PAST = "the params of a past run"
 
 
@@ -69,6 +77,13 @@ class Matrix(Settings):
     seed: Annotated[list[Annotated[int, Field(strict=True, ge=0, lt=2**32)]], Distinct]
 
 
+class Extra(Settings):
+    """Systems that are trained on these datasets only."""
+
+    dataset: Annotated[list[Name], Distinct] = []
+    system: Annotated[list[Name], Distinct] = []
+
+
 class Local(Settings):
     corpus: str
     vectors: str
@@ -76,21 +91,6 @@ class Local(Settings):
 
     def given(self) -> dict[str, Path]:
         return {key: Path(os.path.expanduser(value)) for key, value in self if value != UNSET}  # noqa: PTH111
-
-
-class Recipe(Settings):
-    clip: ClipSettings
-    vocabulary: VocabularySettings
-    model: ModelSettings
-    train: TrainSettings
-    # The median is not known yet, and with 100 a message about `120%` says 120.
-    decode: Annotated[DecodeSettings, BeforeValidator(lambda section: in_words(section, 100))]
-
-    @model_validator(mode="after")
-    def _selection_has_its_tagger(self) -> Self:
-        if self.decode.select_words and not self.model.tagger:
-            raise ValueError("decode.select_words needs model.tagger: set that to true, or select_words to 0")
-        return self
 
 
 class Study(Settings):
@@ -106,6 +106,7 @@ class Params(Settings):
     recipe: Name
     matrix: Matrix
     systems: Annotated[list[Name], Distinct] = []
+    extra: Extra = Extra()
     baselines: Annotated[list[Name], Distinct]
     references: Annotated[list[Literal["allennlp"]], Distinct]
     pick: Pick
@@ -123,23 +124,52 @@ class Params(Settings):
     recipes: dict[Name, Recipe]
     studies: dict[StudyName, Study] = {}
 
+    def runs(self) -> list[RunSpec]:
+        """Every run that these params ask for. dvc.yaml has the same ones, by the same names."""
+        matrix, recipe, runs = self.matrix, self.recipes[self.recipe], []
+        for dataset, encoder, name, seed in product(matrix.dataset, matrix.encoder, matrix.embedding, matrix.seed):
+            cell = {"encoder": encoder, "embedding_name": name, "embedding": self.embeddings[name]}
+            copynet, steps = CopyNetKind(kind="copynet", **dict(recipe) | cell), ("train", "predict", "score")
+            runs.append(RunSpec(f"{dataset}-{encoder}-{name}", "trained", copynet, steps, "", dataset, seed))
+        groups = {"system": (matrix.dataset, self.systems), "extra": (self.extra.dataset, self.extra.system)}
+        for group, (datasets, names) in groups.items():
+            steps = (f"train_{group}", f"predict_{group}", f"score_{group}")
+            for dataset, name, seed in product(datasets, names, matrix.seed):
+                runs.append(RunSpec(f"{dataset}-{name}", "trained", self.models[name], steps, name, dataset, seed))
+        for dataset, name in product(matrix.dataset, self.references):
+            allennlp = AllenNLP(
+                kind=name, clip=recipe.clip, model=recipe.model, train=recipe.train, decode=recipe.decode
+            )
+            runs.append(
+                RunSpec(f"{dataset}-{name}", "reference", allennlp, ("reference", "score_reference"), "", dataset)
+            )
+        for name in self.baselines:
+            runs.append(RunSpec(name, "baseline", self.methods[name], ("baseline", "score_baseline"), name))
+        return runs
+
     def chosen_names(self, catalogue: str) -> list[str]:
-        return [value] if isinstance(value := attrgetter(CATALOGUES[catalogue])(self), str) else value
+        """The names of a catalogue's entries that are in use."""
+        return list(dict.fromkeys(name for key in CATALOGUES[catalogue] for name in self._names(key)))
 
     def chosen(self, catalogue: str) -> list[Any]:
-        """The entries of a catalogue that are in use."""
-        key, known, names = CATALOGUES[catalogue], getattr(self, catalogue), self.chosen_names(catalogue)
-        if unknown := [name for name in names if name not in known]:
-            raise ValueError(f"{key}: {unknown[0]!r} is not among the {catalogue} ({', '.join(known)})")
-        return [known[name] for name in names]
+        return [getattr(self, catalogue)[name] for name in self.chosen_names(catalogue)]
+
+    def _names(self, key: str) -> list[str]:
+        value = attrgetter(key)(self)
+        return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _choices_exist(self) -> Self:
-        for catalogue in CATALOGUES:
-            self.chosen(catalogue)
-        others = self.matrix.dataset and (self.references or (self.systems and self.matrix.seed))
-        if not (all(axis for _, axis in self.matrix) or self.baselines or others):
+        for catalogue, keys in CATALOGUES.items():
+            known = getattr(self, catalogue)
+            if unknown := [(key, name) for key in keys for name in self._names(key) if name not in known]:
+                key, name = unknown[0]
+                raise ValueError(f"{key}: {name!r} is not among the {catalogue} ({', '.join(known)})")
+        names = [run.name for run in self.runs()]
+        if not names:
             raise ValueError("there is nothing to run: an axis of `matrix` is empty, and so is `baselines`")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"both `systems` and `extra` ask for the run {repeated[0]}: take it out of one of them")
         return self
 
     @model_validator(mode="after")
@@ -189,6 +219,7 @@ def idle_changes(before: bytes, values: dict[str, Any]) -> Iterator[str]:
         old_recipes = dict(read_yaml(before)["recipes"])
     except (UserError, TypeError, KeyError):
         return
-    for name, old in old_recipes.items():
-        if name != recipe and values["recipes"].get(name, old) != old:
-            yield f"recipes.{name} was changed, but the recipe in use is {recipe}"
+    new_recipes = values["recipes"]
+    edited = [name for name, old in old_recipes.items() if differing([old, new_recipes.get(name, old)])]
+    if edited and recipe not in edited:  # an edit to the recipe in use also changes those that are based on it
+        yield f"recipes.{edited[0]} was changed, but the recipe in use is {recipe}"

@@ -20,20 +20,27 @@ from copysum.systems.system import Kind, System, read_config
 class Entry(NamedTuple):
     settings: type[Kind]
     system: str  # imported when it is needed, as it may load torch
+    cost: str = "copysum.systems.cost:usual_cost"  # what a step and a summary take
 
 
 KINDS = {
-    "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem"),
+    "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem", "copysum.systems.copynet.cost:cost"),
     "allennlp": Entry(AllenNLP, "copysum.systems.allennlp.system:AllenNLPSystem"),
-    "extractor": Entry(Extractor, "copysum.systems.extractor.system:ExtractorSystem"),
+    "extractor": Entry(
+        Extractor, "copysum.systems.extractor.system:ExtractorSystem", "copysum.systems.extractor.cost:cost"
+    ),
     "lead": Entry(Lead, "copysum.systems.baselines.kinds:ByRule"),
     "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
     "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),
     "oracle": Entry(Oracle, "copysum.systems.baselines.yardsticks:ByOracle"),
     "other_reference": Entry(OtherReference, "copysum.systems.baselines.yardsticks:ByOtherReference"),
     "file": Entry(File, "copysum.systems.baselines.yardsticks:FromFile"),
-    "continuation": Entry(Continuation, "copysum.systems.baselines.generators:ByGenerator"),
-    "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem"),
+    "continuation": Entry(
+        Continuation,
+        "copysum.systems.baselines.generators:ByGenerator",
+        "copysum.systems.baselines.cost:continuation_cost",
+    ),
+    "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem", "copysum.systems.seq2seq.cost:cost"),
 }
 
 

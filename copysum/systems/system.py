@@ -1,61 +1,16 @@
-"""What every kind of summarizer offers, and what is kept of each of its runs."""
+"""What every kind of summarizer offers, and what the model folders of all kinds share."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from copysum.errors import UserError, note
-from copysum.settings import Language, Precision, Settings, parse
-from copysum.storage.files import Record, read_json, write_json, write_jsonl
-from copysum.storage.journal import resume_in_chunks
+from copysum.settings import Language, Precision, Settings, flatten, parse
+from copysum.storage.files import Record, read_json, write_json
 
 FORMAT = 2
 CONFIG, DECODING = "config.json", "decoding.json"
-# The keys by which a system marks a prediction, and what the user is told of them.
-CUTS = {"document_cut": "documents were read only in part", "prediction_cut": "summaries were cut off at their limit"}
-
-Rung = Literal["no pretraining", "frozen", "fine-tuned encoder", "fine-tuned encoder and decoder"]
-
-
-class Run(Settings):
-    """A run's system.json: all that the report knows of it besides its scores."""
-
-    kind: str
-    role: Literal["trained", "reference", "baseline"]
-    variant: str  # the name that its seeds share
-    dataset: str = ""
-    seed: int | None = None
-    train_pairs: int | None = None
-    factors: dict[str, str] = {}  # the settings that tell it from other runs of its kind
-    control: dict[str, str] = {}  # with these factors in place of its own, it is its twin without pretraining
-    family: str = ""  # the figures give each family a panel,
-    series: str = ""  # and each series a colour
-    rung: Rung | None = None
-    loss: float | None = None
-    opening: bool = False  # it copies the document's start
-    unranked: str = ""  # why it is never called the best
-
-    @classmethod
-    def of(cls, saved: Record, name: str) -> "Run":
-        return parse(cls, saved if "role" in saved else _first_form(dict(saved), name), f"system.json of {name}")
-
-
-def _first_form(saved: Record, name: str) -> Record:
-    """Release 0.1.0 wrote the role as `kind`, and had one kind for each."""
-    role = saved.pop("kind", None)
-    if role != "trained":
-        return saved | {"kind": role, "role": role, "variant": name, "opening": name.startswith(("lead", "first"))}
-    encoder, embedding = saved.pop("encoder"), saved.pop("embedding")
-    about = {"kind": "copynet", "role": role, "variant": f"{saved['dataset']}-{encoder}-{embedding}"}
-    return saved | about | matrix_cell(encoder, embedding)
-
-
-def matrix_cell(encoder: str, embedding: str) -> Record:
-    """The fields of a `Run` that come from its place in `matrix`."""
-    control = {} if embedding == "plain" else {"embedding": "plain"}
-    factors = {"encoder": encoder, "embedding": embedding}
-    return {"factors": factors, "control": control, "family": encoder, "series": embedding}
 
 
 @dataclass(frozen=True)
@@ -83,9 +38,7 @@ class Kind(Settings):
 
     def describe(self, corpus: str) -> Record:
         """The fields of a `Run` on `corpus` that follow from the settings."""
-        factors: Record = {}
-        for key, value in self.model_dump(mode="json", exclude={"kind", "revision"}).items():
-            factors |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+        factors = flatten(self.model_dump(mode="json", exclude={"kind", "revision"}))
         return {"kind": self.kind, "factors": {key: str(value) for key, value in factors.items()}}
 
 
@@ -97,6 +50,7 @@ class System:
 
     chunk = 256  # articles that are summarized between two saves of the work
     words_read: int | None = None  # of a document, where it reads only the start
+    loss_scale = ""  # names what `losses` counts, such as the words of one vocabulary
 
     def __init__(self, settings: Any, task: Task) -> None:
         self.settings, self.language = settings, task.language
@@ -115,13 +69,20 @@ class System:
         """`decoding` holds `precision` and keys of `decode`, in place of those that the folder was saved with."""
         return cls(*read_settings(folder, kind, decoding))
 
+    @classmethod
+    def load_for_scoring(cls, folder: Path, settings: Any, precision: Precision) -> "System":
+        """The trained model with the `decode` keys of `settings`, which are stored with it from now on."""
+        decoding = settings.model_dump(mode="json").get("decode", {})
+        write_json(folder / DECODING, decoding | {"precision": precision})
+        return cls.load(folder, type(settings), {})
+
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
         """For each index, a tokenized `prediction`, one sentence a line, and its `raw_prediction` if there is one."""
         raise NotImplementedError
 
-    def loss(self, articles: Sequence[Record], indices: Sequence[int]) -> Sequence[float] | None:
-        """The summed loss of the references and what to divide it by, for a system that has one."""
-        return None
+    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> Sequence[Sequence[float]]:
+        """For each index, the reference's summed loss and what to divide it by. Empty if the system has no loss."""
+        return []
 
     def config(self, origin: Record) -> Record:
         about = {"format": FORMAT, "kind": self.settings.kind, "language": self.language}
@@ -161,23 +122,7 @@ def read_settings(folder: Path, kind: type[Kind], changes: Record) -> tuple[Any,
     return parse(kind, settings, "decode settings"), parse(Task, task, str(folder))
 
 
-def write_run(system: System, run: Run, articles: Sequence[Record], journal: Path, out: Path) -> None:
-    """Write predictions.jsonl and system.json. Chunks that an interrupted call left in `journal` are reused."""
-
-    def compute(indices: range) -> list[Record]:
-        return [{"found": system.summarize(articles, indices), "loss": system.loss(articles, indices)}]
-
-    def record(article: Record, found: Record) -> Record:
-        wanted = {"reference": article["summary"]} | {key: article[key] for key in ["references"] if key in article}
-        return {"id": article["id"]} | (wanted | found if run.role == "trained" else found | wanted)
-
-    chunks = resume_in_chunks(journal, len(articles), system.chunk, compute, run.variant)
-    found = [summary for chunk in chunks for summary in chunk["found"]]
-    for mark, what in CUTS.items():
-        if count := sum(mark in summary for summary in found):
-            note(f"{run.variant}: {count:,} of {len(found):,} {what}.")
-    write_jsonl(out / "predictions.jsonl", (record(*pair) for pair in zip(articles, found, strict=True)))
-    if losses := [chunk["loss"] for chunk in chunks if chunk["loss"]]:
-        total, count = map(sum, zip(*losses, strict=True))
-        run = run.model_copy(update={"loss": round(total / max(count, 1), 4)})
-    write_json(out / "system.json", run.model_dump(exclude_defaults=True))
+def __getattr__(name: str) -> Any:  # until the report imports these from copysum.systems.runs
+    if name in ("Run", "Rung"):
+        return getattr(__import__("copysum.systems.runs", fromlist=[name]), name)
+    raise AttributeError(name)

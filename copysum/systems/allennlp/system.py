@@ -4,13 +4,16 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 from copysum.errors import UserError, note
-from copysum.settings import parse
+from copysum.settings import Precision, parse
 from copysum.storage.files import Record, atomic, read_json, write_json
-from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SavedDecoding
+from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SavedDecoding, in_words
 from copysum.systems.system import Kind, System, Task, read_settings
 from copysum.text.vocabulary import SPECIALS, Clipped, ClipSettings, Vocabulary
 from copysum.text.words import split_tokenized
@@ -28,13 +31,18 @@ OURS_ALONE = {
 
 
 class AllenNLP(Kind):
+    """A recipe, as `references` asks for it."""
+
     kind: Literal["allennlp"]
     clip: ClipSettings
     model: ModelSettings
     train: TrainSettings
-    decode: DecodeSettings
-    vocabulary: Path
-    under = ()  # `references` asks for it, with the recipe's settings
+    decode: Record  # once trained, with its lengths in words
+    vocabulary: Path | None = None
+    under = ()
+
+    def describe(self, corpus: str) -> Record:
+        return {"kind": self.kind}
 
 
 class AllenNLPSystem(System):
@@ -42,13 +50,16 @@ class AllenNLPSystem(System):
 
     def __init__(self, settings: AllenNLP, task: Task) -> None:
         super().__init__(settings, task)
-        assert task.work is not None
+        assert task.work is not None and settings.vocabulary is not None
         self.work, self.vocabulary = task.work, Vocabulary.load(settings.vocabulary)
 
     @classmethod
     def train(cls, settings: AllenNLP, task: Task) -> Self:
-        self = cls(settings, task)
-        recipe = settings.model_dump(include=set(OURS_ALONE))
+        allennlp_python()
+        length = median(map(len, Clipped(task.training, "summary", settings.clip.target)))
+        search = parse(DecodeSettings, in_words(settings.decode, length), "decode")
+        self = cls(settings.model_copy(update={"decode": search.model_dump()}), task)
+        recipe = self.settings.model_dump(include=set(OURS_ALONE))
         if ignored := [f"{part}.{key}" for part, keys in OURS_ALONE.items() for key in keys if recipe[part][key]]:
             note(f"AllenNLP's CopyNet runs without {', '.join(ignored)}.")
         words, limit = (
@@ -93,12 +104,19 @@ class AllenNLPSystem(System):
             parse(SavedDecoding, search.model_dump() | {"precision": task.precision} | decoding, "decode settings"),
         )
 
+    @classmethod
+    def load_for_scoring(cls, folder: Path, settings: AllenNLP, precision: Precision) -> Self:
+        """As AllenNLP itself."""
+        trained, task = read_settings(folder, AllenNLP, {})
+        return cls(trained, replace(task, work=folder))
+
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
         documents = Clipped([articles[index] for index in indices], "document", self.settings.clip.source)
-        summaries = (
-            split_tokenized(words, self.language) for words in summarize(self.work, documents, self.vocabulary)
-        )
-        return [{"prediction": "\n".join(map(" ".join, sentences))} for sentences in summaries]
+        with TemporaryDirectory() as scratch:
+            shutil.copyfile(self.work / ARCHIVE, Path(scratch, ARCHIVE))
+            write_json(Path(scratch, "recipe.json"), self.settings.model_dump(include=set(OURS_ALONE)))
+            summaries = summarize(Path(scratch), documents, self.vocabulary)
+        return [{"prediction": "\n".join(map(" ".join, split_tokenized(words, self.language)))} for words in summaries]
 
 
 def allennlp_python() -> Path:

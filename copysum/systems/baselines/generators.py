@@ -16,8 +16,6 @@ from copysum.storage.files import Record, fingerprint
 from copysum.systems.baselines.extracts import first_sentences
 from copysum.systems.baselines.kinds import Continuation
 from copysum.systems.seq2seq.pairs import plain_text
-from copysum.systems.seq2seq.settings import Seq2Seq
-from copysum.systems.seq2seq.system import Seq2SeqSystem
 from copysum.systems.system import System, Task
 from copysum.text.words import tokenize
 
@@ -85,16 +83,3 @@ class Continuer:
             written = self.model.generate(inputs, attention_mask=torch.ones_like(inputs))[0, len(prompt) :].tolist()
         text = tokenize(self.tokenizer.decode(written, skip_special_tokens=True), self.language)
         return first_sentences(text, self.method.sentences)
-
-
-class Seq2SeqWriter:
-    """The kind `seq2seq` as a function of one tokenized document."""
-
-    def __init__(self, method: Seq2Seq, revision: str, language: Language, hardware: Hardware) -> None:
-        self.method, self.language, self.hardware = method, language, hardware
-        self.system = Seq2SeqSystem(method.model_copy(update={"revision": revision}), Task(language), None, hardware)
-        self.tokenizer, self.model = self.system.model.tokenizer, self.system.model.network
-        self.room = self.system.model.room[0]
-
-    def __call__(self, document: str) -> str:
-        return self.system.summarize([{"document": document, "summary": ""}], [0])[0]["prediction"]

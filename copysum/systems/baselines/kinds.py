@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt
 
-from copysum.errors import UserError, note
+from copysum.errors import UserError, detail
 from copysum.hub.finding import resolve_revision
 from copysum.storage.files import Record, sha256
 from copysum.systems.baselines.extracts import first_sentences, first_words, textrank
@@ -97,8 +97,11 @@ class Generator(Kind):
 
     def pinned(self) -> Self:
         revision = resolve_revision(self.model, self.revision)
-        note(f"{self.model} at revision {revision}")
+        detail(f"{self.model} at revision {revision}")
         return self.model_copy(update={"revision": revision})
+
+    def describe(self, corpus: str) -> Record:
+        return super().describe(corpus) | {"rewrites": True}
 
 
 class Continuation(Generator):

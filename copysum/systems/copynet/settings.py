@@ -2,14 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from copysum.embeddings.settings import ContextualSpec, TuneSettings
+from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
 from copysum.settings import Dropout, Language, Precision, Settings
+from copysum.storage.files import Record
+from copysum.systems.runs import Rung, matrix_cell
 from copysum.systems.system import Kind
-from copysum.text.vocabulary import ClipSettings
+from copysum.text.vocabulary import ClipSettings, VocabularySettings
 from copysum.training.settings import TrainSettings
 
 EncoderKind = Literal["bilstm", "attention", "projection"]
@@ -67,39 +69,12 @@ class ModelConfig(Settings):
     contextual: ContextualSpec | None = None
     fine_tuned: bool = False
 
-    def saved(self) -> dict[str, Any]:
-        """As in config.json. Release 0.1.0 refuses the keys that came later, so they are left out while off."""
-        fields = self.model_dump(mode="json")
-        network, attention = fields["network"], fields["network"]["self_attention"]
-        if not network["source_marks"]:
-            del network["source_marks"]
-        if attention["form"] == "vaswani":
-            del attention["form"], attention["attention_dropout"], attention["feedforward_dropout"]
-        if self.contextual and not self.contextual.dropout:
-            del fields["contextual"]["dropout"]
-        return fields
-
 
 class Store(Settings):
     """Where frozen vectors are kept, and how large one split's may be."""
 
     root: Path | None = None
     budget_gb: NonNegativeFloat = 0
-
-
-class CopyNetKind(Kind):
-    kind: Literal["copynet"]
-    clip: ClipSettings
-    encoder: EncoderKind
-    network: ModelSettings
-    contextual: ContextualSpec | None
-    tune: TuneSettings | None
-    train: TrainSettings
-    vocabulary: Path
-    vectors: Path | None
-    elmo_weights: Path | None = Field(default=None, exclude=True)  # `contextual` holds their hash
-    store: Store = Field(default=Store(), exclude=True)
-    under = ()  # `matrix` asks for it, with the recipe's settings
 
 
 class DecodeSettings(Settings):
@@ -128,10 +103,8 @@ class SavedDecoding(DecodeSettings):
     precision: Precision = "auto"
 
 
-def in_words(section: Any, median: float) -> Any:
+def in_words(section: Record, median: float) -> Record:
     """A recipe's `decode` section with each length such as `120%` taken of the training summaries' `median`."""
-    if not isinstance(section, dict):
-        return section
     shares = {
         key: max(1 if key == "max_length" else 0, round(float(found[1]) * median / 100))
         for key in ("min_length", "max_length", "select_words")
@@ -144,3 +117,53 @@ def in_words(section: Any, median: float) -> Any:
     if len(relative) == 1 and isinstance(low, int) and isinstance(high, int) and low > high:
         words[relative.pop()] = high if "min_length" in shares else low
     return words
+
+
+def _checked(section: Record) -> Record:
+    # The median is not known yet, and with 100 a message about `120%` says 120.
+    DecodeSettings.model_validate(in_words(section, 100))
+    return section
+
+
+class Recipe(Settings):
+    """An entry of `recipes`."""
+
+    keep_overlap: bool = False  # keeps the training pairs whose document is also in validation or test
+    clip: ClipSettings
+    vocabulary: VocabularySettings
+    model: ModelSettings
+    train: TrainSettings
+    decode: Annotated[Record, AfterValidator(_checked)]  # as written: `in_words` makes `DecodeSettings` of it
+
+    @model_validator(mode="after")
+    def _selection_has_its_tagger(self) -> Self:
+        if in_words(self.decode, 100).get("select_words") and not self.model.tagger:
+            raise ValueError("decode.select_words needs model.tagger: set that to true, or select_words to 0")
+        return self
+
+
+class Prepared(Settings):
+    """What the stages before training have made for a CopyNet."""
+
+    vocabulary: Path | None = None
+    vectors: Path | None = None
+    contextual: ContextualSpec | None = None
+    elmo_weights: Path | None = Field(default=None, exclude=True)  # `contextual` holds their hash
+    store: Store = Field(default=Store(), exclude=True)
+
+
+class CopyNetKind(Kind, Recipe):
+    """A recipe at one place of `matrix`."""
+
+    kind: Literal["copynet"]
+    encoder: EncoderKind
+    embedding_name: str
+    embedding: EmbeddingSettings
+    prepared: Prepared = Prepared()
+    under = ()
+
+    def describe(self, corpus: str) -> Record:
+        rung: Rung = "word vectors" if self.embedding.vectors else "no pretraining"
+        if contextual := self.embedding.contextual:
+            rung = "fine-tuned encoder" if contextual.tune else "frozen"
+        return {"kind": self.kind, "rung": rung} | matrix_cell(self.encoder, self.embedding_name)

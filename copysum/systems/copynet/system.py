@@ -6,14 +6,15 @@ from statistics import median
 from typing import Self
 
 import safetensors.torch
+import torch
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
-from copysum.settings import parse
-from copysum.storage.files import Record, write_json
+from copysum.settings import Precision, parse
+from copysum.storage.files import Record, fingerprint, write_json
 from copysum.systems.copynet.model import Examples, Model, ModelConfig, predict
-from copysum.systems.copynet.settings import CopyNetKind, SavedDecoding, Store
-from copysum.systems.system import CONFIG, DECODING, Kind, System, Task, read_config, read_decoding
+from copysum.systems.copynet.settings import CopyNetKind, ModelSettings, SavedDecoding, Store, in_words
+from copysum.systems.system import CONFIG, DECODING, Kind, System, Task, read_config, read_decoding, read_origin
 from copysum.text.vocabulary import Vocabulary
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
@@ -30,21 +31,35 @@ class CopyNetSystem(System):
         self.hardware, self.store = Hardware.choose(settings.precision, model), store or Store()
         self.model = model.to(self.hardware.device)
         self.chunk, self.words_read = BATCHES_PER_CHUNK * settings.batch_size, model.config.clip.source
+        # These decide which words of a reference count, and which of them are unknown.
+        known = model.vocabulary.words[: model.network.target_size]
+        self.loss_scale = fingerprint(known, model.vocabulary.lowercase, model.config.clip.model_dump())
         self.learned: Record = {}
         self._last: Examples | None = None
 
     @classmethod
     def train(cls, settings: CopyNetKind, task: Task) -> Self:
-        shape = {key: getattr(settings, key) for key in ("clip", "encoder", "network", "contextual")}
-        config = ModelConfig(language=task.language, fine_tuned=bool(settings.tune), **shape)
+        prepared, embedding = settings.prepared, settings.embedding
+        assert prepared.vocabulary is not None
+        tune = embedding.contextual.tune if embedding.contextual else None
+        word_width = embedding.vectors.width if embedding.vectors else settings.model.word_width
+        config = ModelConfig(
+            language=task.language,
+            clip=settings.clip,
+            encoder=settings.encoder,
+            network=parse(ModelSettings, dict(settings.model) | {"word_width": word_width}, "the model's shape"),
+            contextual=prepared.contextual,
+            fine_tuned=bool(tune),
+        )
+        torch.manual_seed(task.seed)
         with explain_out_of_memory("lower model.width or vocabulary.size"):
-            model = Model(config, Vocabulary.load(settings.vocabulary), settings.elmo_weights)
-        if settings.vectors:
-            table = safetensors.torch.load_file(settings.vectors)["vectors"]
+            model = Model(config, Vocabulary.load(prepared.vocabulary), prepared.elmo_weights)
+        if prepared.vectors:
+            table = safetensors.torch.load_file(prepared.vectors)["vectors"]
             model.network.source_embedding.load_state_dict({"weight": table})
-        self = cls(model, SavedDecoding(precision=task.precision), settings.store)
+        self = cls(model, SavedDecoding(precision=task.precision), prepared.store)
         training, validation = self._examples(task.training), self._examples(task.validation)
-        learner = Learner(model, settings.train, self.hardware, settings.tune)
+        learner = Learner(model, settings.train, self.hardware, tune)
         progress = train(learner, training, validation, task.seed, task.work and task.work / CHECKPOINT, task.on_epoch)
         self.curve = progress.curve
         self.learned = {"summary_words": median(length for _, length in training.lengths), "epoch": progress.best_epoch}
@@ -59,11 +74,18 @@ class CopyNetSystem(System):
         settings = {"max_length": model.config.clip.target} | read_decoding(folder, decoding)
         return cls(model, parse(SavedDecoding, settings, "decode settings" if decoding else str(folder / DECODING)))
 
+    @classmethod
+    def load_for_scoring(cls, folder: Path, settings: CopyNetKind, precision: Precision) -> Self:
+        decoding = in_words(settings.decode, read_origin(folder)["summary_words"]) | {"precision": precision}
+        search = parse(SavedDecoding, decoding, "decode")
+        write_json(folder / DECODING, search.model_dump())
+        return cls(load_model(folder), search, settings.prepared.store)
+
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
         return predict(self.model, self._examples(articles), indices, self.settings, self.hardware)
 
-    def loss(self, articles: Sequence[Record], indices: Sequence[int]) -> list[float]:
-        return summed_loss(self.model, self._examples(articles), indices, self.settings.batch_size, self.hardware)
+    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> list[list[float]]:
+        return [summed_loss(self.model, self._examples(articles), [index], 1, self.hardware) for index in indices]
 
     def _examples(self, records: Sequence[Record]) -> Examples:
         if self._last is None or self._last.records is not records:
@@ -78,7 +100,7 @@ def save_model(model: Model, folder: Path, origin: Record) -> None:
     (folder / CONFIG).unlink(missing_ok=True)
     save_weights(model, folder / WEIGHTS)
     model.vocabulary.save(folder / VOCABULARY)
-    write_json(folder / CONFIG, {"format": FORMAT, **model.config.saved(), "origin": origin})
+    write_json(folder / CONFIG, {"format": FORMAT, **model.config.model_dump(mode="json"), "origin": origin})
 
 
 def load_model(folder: Path) -> Model:

@@ -90,6 +90,7 @@ class ExtractorSystem(System):
 
     @classmethod
     def train(cls, settings: Extractor, task: Task) -> Self:
+        torch.manual_seed(task.seed)
         encoder = _encoder().start(settings) if settings.model else None
         if settings.model:
             warn_of_other_language(settings.model, settings.revision, task.language)

@@ -75,11 +75,6 @@ class Seq2Seq(Generator):
     decode: Search = Search()
     under = ("models", "methods")  # type: ignore[assignment]
 
-    # Release 0.1.0 had these three beside `model`.
-    beam = property(lambda self: self.decode.beam)
-    min_tokens = property(lambda self: self.decode.min_tokens)
-    max_tokens = property(lambda self: self.decode.max_tokens)
-
     @model_validator(mode="before")
     @classmethod
     def _fill_in(cls, values: Any, info: ValidationInfo) -> Any:

@@ -12,7 +12,7 @@ from copysum.compute.hardware import Hardware
 from copysum.errors import UserError, note
 from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_tokenizer
-from copysum.storage.files import Record, atomic_files, write_json
+from copysum.storage.files import Record, atomic_files, fingerprint, write_json
 from copysum.systems.card import write_card
 from copysum.systems.seq2seq.model import Model
 from copysum.systems.seq2seq.network import for_training, open_network
@@ -41,6 +41,7 @@ class Seq2SeqSystem(System):
         network = open_network(name, revision, self.hardware, settings if settings.learns and not folder else None)
         self.model = Model(network, load_tokenizer(name, revision), settings, task.language)
         self.chunk = BATCHES_PER_CHUNK * settings.decode.batch_size
+        self.loss_scale = fingerprint(self.model.tokenizer.get_vocab(), self.model.room[1])
         self.learned: Record = {}
         self.cuts: list[str] = []  # what training had to cut
         self._last: PiecePairs | None = None
@@ -124,10 +125,10 @@ class Seq2SeqSystem(System):
             self._unfinished = 0
         return found
 
-    def loss(self, articles: Sequence[Record], indices: Sequence[int]) -> list[float] | None:
+    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> list[list[float]]:
         if not self.settings.learns:
-            return None
-        return summed_loss(self.model, self._pairs(articles), indices, self.settings.train.batch_size, self.hardware)
+            return []
+        return [summed_loss(self.model, self._pairs(articles), [index], 1, self.hardware) for index in indices]
 
     def _pairs(self, articles: Sequence[Record]) -> PiecePairs:
         if self._last is None or self._last.records is not articles:
