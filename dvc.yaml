@@ -8,24 +8,24 @@ stages:
     cmd: exit 1
 
   check:
-    cmd: python -m stages.check data/checked data/corpus.json data/links/index.json
+    cmd: python -m stages.check data/checked data/links/corpus.json data/links/index.json
     deps: [params.yaml,
       stages/check.py]
     outs:
       - data/checked
-      - data/corpus.json
+      - data/links/corpus.json
       - data/links/index.json: {cache: false}   # never restored, so that the links beside it are made again
 
   watch:
-    cmd: python -m stages.watch data/corpus.json data/links/index.json
-    deps: [data/corpus.json, data/links/index.json,
+    cmd: python -m stages.watch data/links/corpus.json data/links/index.json
+    deps: [data/links/corpus.json, data/links/index.json,
       stages/watch.py]
 
   # The corpus
 
   download:
-    cmd: python -m stages.download data/corpus.json data/pairs
-    deps: [data/corpus.json, data/links/local.corpus,
+    cmd: python -m stages.download data/links/corpus.json data/pairs
+    deps: [data/links/corpus.json, data/links/local.corpus,
       stages/download.py, copysum/corpus, copysum/text]
     params: [corpus, 'corpora.${corpus}', local.corpus]
     outs: [data/pairs/info.json, data/pairs/train.jsonl, data/pairs/validation.jsonl, data/pairs/test.jsonl]
@@ -248,7 +248,7 @@ stages:
   plot:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,
-      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/runs.py,
+      stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/runs.py, copysum/systems/system.py,
       copysum/systems/contamination.py, copysum/text]
     params: [recipe, matrix, systems, extra, baselines, references, report,
       pick, datasets, embeddings, methods, 'recipes.${recipe}', local.corpus]   # are they the published ones?

@@ -65,9 +65,8 @@ def test_the_stages_are_those_of_the_runs_that_the_params_list(tmp_path):
     assert sorted(of_runs) == sorted(stage for run in runs for stage in run.stages)
 
 
-@pytest.mark.parametrize(
-    "name", sorted(STAGES.keys() - {"check"})
-)  # the outputs of `check` follow from the params alone
+# The outputs of `check` follow from the params alone.
+@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"check"}))
 def test_deps_cover_what_a_stage_runs(name):
     used = set()
     for entry in entries(name):

@@ -168,6 +168,8 @@ class Params(Settings):
         names = [run.name for run in self.runs()]
         if not names:
             raise ValueError("there is nothing to run: an axis of `matrix` is empty, and so is `baselines`")
+        if "summary" in names:
+            raise ValueError("a baseline cannot be called summary, as metrics/summary.json sums up all runs")
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"both `systems` and `extra` ask for the run {repeated[0]}: take it out of one of them")
         return self

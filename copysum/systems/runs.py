@@ -42,8 +42,15 @@ class Run(Settings):
     def of(cls, saved: Record, name: str) -> "Run":
         """A stored record of any release."""
         fields = saved if "role" in saved else _from_first_form(dict(saved), name)
-        rewrites = {"rewrites": fields["kind"] in ("seq2seq", "continuation")}  # 0.2 did not record it
-        return parse(cls, rewrites | fields, f"system.json of {name}")
+        # Release 0.2.0 did not record which kinds rewrite, and called GloVe's vectors frozen.
+        fields = {"rewrites": fields["kind"] in ("seq2seq", "continuation")} | fields
+        if (
+            fields.get("rung") == "frozen"
+            and fields.get("series") in ("glove", "glove_de")
+            and "loss_scale" not in fields
+        ):
+            fields["rung"] = "word vectors"
+        return parse(cls, fields, f"system.json of {name}")
 
 
 def _from_first_form(saved: Record, name: str) -> Record:
