@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt
 
-from copysum.errors import UserError, detail
-from copysum.hub.finding import resolve_revision
+from copysum.errors import UserError
 from copysum.storage.files import Record, sha256
 from copysum.systems.baselines.extracts import first_sentences, first_words, textrank
 from copysum.systems.contamination import trained_on
+from copysum.systems.pretrained import Generator
 from copysum.systems.system import Kind, System
 
 
@@ -74,6 +74,8 @@ class OtherReference(Kind):
 class File(Kind):
     kind: Literal["file"]
     path: Annotated[str, Field(min_length=1)]
+    prediction: str | None = None  # its key or column, dotted if it is nested
+    id: str | None = None
     encoding: str | None = None
     unranked: str | None = None  # why it is no fair rival; by default the file's name tells
     revision: str | None = None  # the file's hash
@@ -88,20 +90,6 @@ class File(Kind):
         name = Path(self.path).name.partition(".")[0]
         unranked = trained_on(name, corpus) if self.unranked is None else self.unranked
         return {"kind": self.kind, "factors": {"file": name}, "unranked": unranked}
-
-
-class Generator(Kind):
-    model: Annotated[str, Field(min_length=1)]
-    revision: str | None = None
-    under = ("methods",)
-
-    def pinned(self) -> Self:
-        revision = resolve_revision(self.model, self.revision)
-        detail(f"{self.model} at revision {revision}")
-        return self.model_copy(update={"revision": revision})
-
-    def describe(self, corpus: str) -> Record:
-        return super().describe(corpus) | {"rewrites": True}
 
 
 class Continuation(Generator):

@@ -6,8 +6,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, Validati
 
 from copysum.settings import Dropout, Settings
 from copysum.storage.files import Record
-from copysum.systems.baselines.kinds import Generator
 from copysum.systems.contamination import trained_on
+from copysum.systems.pretrained import Generator
 from copysum.training.settings import TrainSettings
 
 TRAINING = TrainSettings(
