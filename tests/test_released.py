@@ -37,7 +37,8 @@ def test_a_model_folder_writes_the_same_summaries_and_predictions(stored, run):
     summarizer, expected = Summarizer.load(f"models/{run}"), read_json(stored / "summaries.json")
     assert summarizer.summarize(expected["texts"]) == expected["summaries"][run]
 
-    found = summarizer.system.predict(list(read_jsonl(stored / "data/evalset/articles.jsonl")))
+    articles = list(read_jsonl(stored / "data/evalset/articles.jsonl"))
+    found = summarizer.system.summarize(articles, range(len(articles)))
     for now, then in zip(found, read_jsonl(stored / f"data/runs/{run}/predictions.jsonl"), strict=True):
         assert now["prediction"] == then["prediction"]
         if "beams" in then:
