@@ -1,12 +1,13 @@
 """A trained model of any kind, for raw text."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 from copysum.systems.kinds import load_system
 from copysum.systems.system import System
+from copysum.text.cleaning import clean
 from copysum.text.readable import readable
 from copysum.text.words import tokenize
 
@@ -14,41 +15,46 @@ logger = logging.getLogger("copysum")
 
 
 class Summarizer:
-    def __init__(self, model: Any, settings: Any = None) -> None:
-        """`model` is a system, or a CopyNet model with the `settings` of its search."""
-        if not isinstance(model, System):
-            from copysum.systems.copynet.system import CopyNetSystem
-
-            model = CopyNetSystem(model, settings)
-        self.system = model
-
-    def __getattr__(self, name: str) -> Any:
-        """The system's own `model`, `settings` and `hardware`."""
-        return getattr(object.__getattribute__(self, "system"), name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        object.__setattr__(self.system if name in ("model", "settings", "hardware") else self, name, value)
+    def __init__(self, system: System) -> None:
+        self.system = system
 
     @classmethod
     def load(cls, folder: str | Path, **decoding: object) -> "Summarizer":
         """Open a model folder. Keywords such as `beam=8` replace the decode settings that it was saved with."""
         return cls(load_system(Path(folder), decoding))
 
+    @property
+    def settings(self) -> Any:
+        return self.system.settings
+
     @overload
     def summarize(self, texts: str) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def summarize(self, texts: Iterable[str]) -> list[str]: ...
-    def summarize(self, texts: str | Iterable[str]) -> str | list[str]:
-        """A readable summary of each text. The `copysum` logger gets a warning if the model read only a part."""
+    def summarize(self, texts: Iterable[str], ids: Sequence[str] = ()) -> list[str]: ...
+    def summarize(self, texts: str | Iterable[str], ids: Sequence[str] = ()) -> str | list[str]:
+        """A readable summary of each text.
+
+        The `copysum` logger gets a warning that names the texts that the model read only in part: by their `ids`, or
+        else by their places, counted from 1.
+        """
         if isinstance(texts, str):
             return self.summarize([texts])[0]
-        language, limit = self.system.language, self.system.words_read
-        articles = [{"document": tokenize(text, language), "raw_document": text, "summary": ""} for text in texts]
+        language = self.system.language
+        articles = [
+            {"document": tokenize(text, language), "raw_document": text, "summary": ""} for text in map(clean, texts)
+        ]
         words = [article["document"].split() for article in articles]
-        if clipped := [len(source) for source in words if limit and len(source) > limit]:
-            which = f"{len(clipped)} of {len(words)} texts" if len(words) > 1 else f"the text's {clipped[0]} words"
-            logger.warning("Clipped %s to the first %d words, as in training.", which, limit)
         summaries = self.system.summarize(articles, range(len(articles)))
+        limit = self.system.words_read
+        if cut := [
+            n for n, found in enumerate(summaries) if "document_cut" in found or (limit and len(words[n]) > limit)
+        ]:
+            start = f"the first {limit} words" if limit else "what the model reads"
+            if ids or words[1:]:
+                names = ", ".join(ids[n] if ids else str(n + 1) for n in cut)
+                logger.warning("Clipped %d of %d texts to %s, as in training: %s", len(cut), len(words), start, names)
+            else:
+                logger.warning("Clipped the text's %d words to %s, as in training.", len(words[0]), start)
         return [
             found.get("raw_prediction")
             or readable(found["prediction"].split(), source, language, raw=article["raw_document"])

@@ -39,7 +39,7 @@ def test_exit_codes():
 
 def test_summarize_names_a_bad_record():
     result = copysum("summarize", ".", "--jsonl", input='{"document": "a"}\r\n\r\n{"text": "b"}'.encode("utf-16"))
-    assert b"standard input, line 3: expected a record with text under `document`" in result.stderr
+    assert b"standard input, line 3: has no 'document'" in result.stderr
 
 
 def test_init_needs_no_git_user_and_leaves_a_used_folder_alone(tmp_path):

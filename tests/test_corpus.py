@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from copysum.corpus.build import build_corpus, tokenize_corpus
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, SplitSettings
-from copysum.corpus.splits import SPLITS, choose, document_key, draw_splits, write_evalset, write_subset
+from copysum.corpus.splits import SPLITS, copy_key, draw_splits
+from copysum.corpus.subsets import choose, write_evalset, write_subset
 from copysum.errors import UserError
 from copysum.storage.files import read_json, read_jsonl, write_jsonl, write_text
 from copysum.text.words import tokenize
@@ -18,10 +19,12 @@ def pairs(numbers, document="Text {}, isn't it? It is.", summary="Ann's text .")
     return [{"id": str(n), "document": document.format(n), "summary": summary} for n in numbers]
 
 
-def build(folder, files, **settings):
+def build(folder, files, keep_overlap=False, **settings):
     for name, records in files.items():
         write_jsonl(folder / "mine" / f"{name}.jsonl", records)
-    build_corpus("local", CorpusSettings(**settings), folder / "mine", folder / "downloads", folder / "corpus")
+    build_corpus(
+        "local", CorpusSettings(**settings), folder / "mine", folder, folder / "corpus", keep_overlap=keep_overlap
+    )
     tokenize_corpus(folder / "corpus", folder / "tokenized")
     return {split: list(read_jsonl(folder / "tokenized" / f"{split}.jsonl")) for split in SPLITS}
 
@@ -42,7 +45,7 @@ def test_duplicates_never_straddle_splits_and_no_split_is_empty(keys, seed):
 
 
 def test_case_spacing_and_punctuation_make_no_new_document():
-    assert document_key("The Bär, again.") == document_key("the BÄR , again") != document_key("The Bar, again.")
+    assert copy_key("The Bär, again.") == copy_key("the BÄR , again") != copy_key("The Bar, again.")
 
 
 @pytest.mark.parametrize(
@@ -99,15 +102,14 @@ def test_a_full_disk_leaves_the_earlier_corpus_whole(tmp_path):
 def test_a_story_without_an_article_is_left_out_of_training_but_kept_in_test(tmp_path, capsys):
     for split in SPLITS:
         write_text(tmp_path / "mine" / split / f"{split}-empty.story", "\n@highlight\n\nOnly this")
-        write_text(tmp_path / "mine" / split / f"{split}-whole.story", "An article.\n\n@highlight\n\nIts point")
+        write_text(tmp_path / "mine" / split / f"{split}-whole.story", f"A {split} article.\n\n@highlight\n\nIts point")
     corpus = build(tmp_path, {})
     assert [record["id"] for record in corpus["train"]] == ["train-whole"]
-    assert [record["document"] for record in corpus["test"]] == ["", "An article ."]
+    assert [record["document"] for record in corpus["test"]] == ["", "A test article ."]
     info, shown = read_json(tmp_path / "corpus" / "info.json"), capsys.readouterr().err
-    assert (info["left_out"], info["also_in_train"]) == ({"no document": 2}, {"validation": 1, "test": 1})
+    assert (info["left_out"], info["also_in_train"]) == ({"no document": 2}, {"validation": 0, "test": 0})
     assert "Left out, no document: 2" in shown
     assert "test pair with no document: 1" in shown
-    assert "test documents that also stand in train: 1" in shown
 
 
 def test_raw_text_is_tokenized_as_a_single_text_is(tmp_path):
@@ -198,7 +200,7 @@ def test_raw_texts_and_references_reach_the_subsets_and_the_evalset(tmp_path):
 
 def test_the_evalset_counts_its_articles_that_also_stand_in_train(tmp_path):
     again = pairs([1], "TEXT {} isn't it? It is!")
-    build(tmp_path, {"train": pairs([0, 1, 2]), "dev": [*pairs([2, 3]), *again], "test": pairs([4])})
+    build(tmp_path, {"train": pairs([0, 1, 2]), "dev": [*pairs([2, 3]), *again], "test": pairs([4])}, keep_overlap=True)
     for split, size, expected in [("validation", "all", 2), ("validation", 1, None), ("test", "all", 0)]:
         write_evalset(EvaluateSettings(split=split, size=size), tmp_path / "tokenized", tmp_path / "evalset")
         repeated = sum(

@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import io
 import json
-import textwrap
 from pathlib import Path
 from statistics import mean
 
@@ -13,12 +12,12 @@ import pytest
 import yaml
 
 from copysum.corpus.build import build_corpus
-from copysum.corpus.cleaning import repair, unwrap
-from copysum.corpus.pairs import UnclearColumns
-from copysum.corpus.reading import Tally, read_path
+from copysum.corpus.fields import UnclearColumns
+from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import UserError
 from copysum.storage.files import read_json, read_jsonl
+from copysum.text.repairs import repair
 from tests.test_readers import as_csv, as_jsonl, as_parquet, as_xlsx, save
 
 CORPORA = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes())["corpora"]
@@ -34,7 +33,7 @@ def read(tmp_path):
         for name, content in files.items():
             save(tmp_path / "corpus", name, as_jsonl(content) if isinstance(content, list) else content)
         read.tally = Tally()
-        found = list(read_path(tmp_path / "corpus", CorpusSettings(**settings), read.tally))
+        found = list(read_corpus(CorpusSettings(**settings), tmp_path / "corpus", tmp_path, read.tally))
         read.said = "\n".join(read.tally.lines())
         return [record | {"split": split} for split, record in found]
 
@@ -145,15 +144,6 @@ def test_a_list_of_no_split_is_named(read, capsys):
     assert "belong to no split: ca_test" in capsys.readouterr().err
 
 
-def test_lines_that_were_broken_at_a_fixed_width_are_joined():
-    paragraph = "The Secretary of Transportation shall make grants under section 144 of title 23 to each State. " * 3
-    assert unwrap("SEC. 2.\n\n" + textwrap.fill(paragraph, 60)) == "SEC. 2.\n\n" + paragraph.strip()
-    chat = "Ann: are you coming to the old bridge today\nBob: no, it is shut for repairs until Friday\nAnn: fine."
-    assert unwrap(chat) == chat
-    lower = "ann: Are you coming to the old bridge\nbob : no, it is shut for the repairs\nann: fine, see you on Friday."
-    assert unwrap(lower) == lower
-
-
 @pytest.mark.parametrize(
     ("names", "splits"),
     [
@@ -216,14 +206,10 @@ def test_what_dvc_cannot_watch_is_refused(tmp_path):
 
     for side in ("src", "tgt"):
         save(tmp_path, f"aligned/news.{side}", "a\nb\nc\n")
-    (tmp_path / "mine/deep").mkdir(parents=True)
-    (tmp_path / "mine/deep/linked").symlink_to(tmp_path / "aligned")
     for half in ("aligned/news.src", "aligned/news.tgt"):
         with pytest.raises(UserError, match="Name a folder that holds both"):
             build(half)
-    with pytest.raises(UserError, match="linked is a link to a folder"):
-        build("mine")
-    assert build("aligned") == build("mine/deep/linked") == 1
+    assert build("aligned") == 1
 
 
 @pytest.mark.parametrize("depth", [101, 400, 950, 5000])
@@ -246,7 +232,7 @@ def test_scitldr_has_the_stated_checksums_and_three_references_of_21_words(tmp_p
         data = gzip.decompress((real_data / "scitldr" / f"{download.name}.gz").read_bytes())
         assert hashlib.sha256(data).hexdigest() == download.sha256
         save(download.path(tmp_path).parent, download.name, data)
-    build_corpus("scitldr", settings, None, tmp_path, tmp_path / "out")
+    build_corpus("scitldr", settings, None, tmp_path, tmp_path / "out", keep_overlap=True)
     assert [read_json(tmp_path / "out/info.json")[split] for split in settings.files] == [1992, 619, 618]
     references = [record.get("references", [record["summary"]]) for record in read_jsonl(tmp_path / "out/test.jsonl")]
     published = [json.loads(line)["target"] for line in data.splitlines()]
@@ -263,6 +249,6 @@ def test_a_part_is_fetched_only_while_pairs_are_missing(tmp_path, monkeypatch, l
         fetched.append(download.name)
         return save(folder, "a.jsonl", as_jsonl([{"text": f"{download.name} {n}", "summary": "s"} for n in range(4)]))
 
-    monkeypatch.setattr("copysum.corpus.build.fetch", fetch)
+    monkeypatch.setattr("copysum.corpus.pairs.fetch", fetch)
     build_corpus("dewiki", CorpusSettings(**CORPORA["dewiki"] | {"limit": limit}), None, tmp_path, tmp_path / "out")
     assert [name.partition(".")[0][-9:] for name in fetched] == ["articles1", "articles2"][:parts]

@@ -2,9 +2,8 @@ import re
 from xml.sax.saxutils import escape
 
 from copysum.corpus.mediawiki import lead_and_body
-from copysum.corpus.reading import Tally, read_corpus
+from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import find_sources
 
 ARTICLE = """{{Infobox Ort
 | Name = Aach
@@ -41,7 +40,7 @@ def dump(pages):
 
 def read(path, tmp_path, **settings):
     tally = Tally()
-    return [record for _, record in read_corpus(find_sources(path, tmp_path), CorpusSettings(**settings), tally)], tally
+    return [record for _, record in read_corpus(CorpusSettings(**settings), path, path.parent, tally)], tally
 
 
 def test_markup_is_removed():

@@ -20,23 +20,22 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from copysum.cli.convert import convert
-from copysum.corpus.cleaning import repair, strip_byline
-from copysum.corpus.encodings import MAX_RECORD, decode_text
-from copysum.corpus.reading import Tally, read_corpus
+from copysum.corpus.folders import list_files
+from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import find_sources
+from copysum.corpus.source import MAX_RECORD, decode
 from copysum.errors import UserError
+from copysum.text.repairs import repair, strip_byline
 
 RECORDS = [
     {"id": "1", "document": '"Hello," said Müller; he left.\nThe café closed.', "summary": "Müller left.\nIt shut."},
-    {"id": "2", "document": "Prices rose – by €5 (or so).", "summary": "NA"},
+    {"id": "2", "document": "Prices rose – by €5 (or so).", "summary": "Up"},
 ]
 ROWS = [["id", "document", "summary"], *(list(record.values()) for record in RECORDS)]
 
 
 def read_splits(path, **settings):
-    with tempfile.TemporaryDirectory() as scratch:
-        return list(read_corpus(find_sources(path, Path(scratch)), CorpusSettings(**settings), Tally()))
+    return list(read_corpus(CorpusSettings(**settings), path, Path(), Tally(), watched=False))
 
 
 def read(path, **settings):
@@ -102,7 +101,7 @@ STORIES = {
 }
 ALIGNED = {
     "a.txt.src": '"Hello," said Müller; he left.<n>The café closed.\nPrices rose – by €5 (or so).\n',
-    "a.txt.tgt.tagged": "<t> Müller left. </t> <t> It shut. </t>\n<t> NA </t>\n\n",
+    "a.txt.tgt.tagged": "<t> Müller left. </t> <t> It shut. </t>\n<t> Up </t>\n\n",
 }
 TEXT_FILES = {
     "a.jsonl": as_jsonl(),
@@ -128,7 +127,8 @@ WAYS = {
     "utf-8": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without bom": lambda text: text.encode("utf-16-be"),
+    "utf-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "csv module on windows": lambda text: text.replace("\n", "\r\r\n").encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
@@ -197,19 +197,19 @@ BROKEN = [
     ("a.jsonl", as_jsonl() + '{"document": "cut', "a.jsonl, line 3: not valid JSON"),
     ("a.jsonl", as_jsonl() + "[1]", "line 3, record 1: expected a record"),
     ("a.jsonl", as_jsonl() + '{"x": 1}', "line 3: has neither"),
-    ("a.jsonl", '{"text": {"a": 1}, "summary": "s"}', "line 1: the document is not text"),
-    ("a.jsonl", '{"text": "\\ud83d", "summary": "s"}', "line 1: holds half of a character"),
-    ("a.jsonl", '{"text": "' + "x" * MAX_RECORD + '", "summary": "s"}', "line 1: a record of over 5,000,000"),
+    ("a.jsonl", '{"text": {"a": 1}, "summary": "s"}', "line 1: no column for the document among 'summary', 'text.a'"),
+    ("a.jsonl", '{"text": [{"a": 1}], "summary": "s"}', "line 1: the document is not text"),
+    ("a.jsonl", '{"text": "' + "x" * (MAX_RECORD + 1) + '", "summary": "s"}', "line 1: a record of over 5,000,000"),
     ("a.json", '[\n{"text": "' + "x" * 3 * MAX_RECORD, "line 2, record 1: a record of over 5,000,000"),
     ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 11: not valid JSON"),
     ("a.json", "[" * 100_000, "not valid JSON"),
     ("a.csv", 'text,summary\na,b\n"open,c\nd,e\n', "line 3: a quote mark is never closed"),
     ("a.csv", 'text,summary\n"' + ("x" * 999 + "\n") * 5100, "line 2: a record of over"),
-    ("a.csv", "text,summary\na, b,c\n", "line 2: 3 cells where the header has 2"),
+    ("a.csv", "text,summary\na, b,c\n", "line 2: 3 cells where the first row has 2"),
     ("a.csv", "text,body,summary\na,b,c\n", "line 1: the document could be in 'text' and 'body'"),
     ("a.csv", "Title of mine\nlang;kurz\na;b\n", "line 2: no column for the document among 'lang', 'kurz'"),
     ("a.csv", "text,summary,split\na,b,later\n", "line 2: the split is 'later'"),
-    ("a.csv", "text,summary\nä,b\n".encode() + "ö,c\n".encode("cp1252"), "a.csv: mixes UTF-8"),
+    ("a.csv", as_csv().encode("utf-16-le"), "holds zero bytes.*--encoding"),
     ("a.csv", "text,summary\n", "holds no pair"),
     ("a.csv.gz", gzip.compress(as_csv().encode())[:-9], "damaged or cut off"),
     ("a.tgz", as_tgz(STORIES)[:-9], "damaged or cut off"),
@@ -269,12 +269,12 @@ def test_an_archive_writes_nothing_outside(tmp_path):
     members = {"../../up.csv": as_csv(), str(tmp_path / "absolute.csv"): as_csv()}
     members = {name.replace(".csv", "-train.csv"): content for name, content in members.items()}
     archives = [save(tmp_path, "a.zip", as_zip(members)), save(tmp_path, "a.tgz", as_tgz(members))]
-    assert [len(find_sources(archive, scratch)) for archive in archives] == [2, 2]
+    assert [len(list_files(archive, scratch)) for archive in archives] == [2, 2]
     assert {path for path in tmp_path.rglob("*") if path.is_file() and scratch not in path.parents} == set(archives)
 
 
 def test_what_unpacks_to_a_thousand_times_its_size_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("copysum.corpus.files.ALWAYS_UNPACKED", 1 << 20)
+    monkeypatch.setattr("copysum.corpus.source.ALWAYS_UNPACKED", 1 << 20)
     blank, text = "\n" * (3 << 20), "a" * 100_000
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", blank)
@@ -289,17 +289,27 @@ def test_what_unpacks_to_a_thousand_times_its_size_is_refused(tmp_path, monkeypa
 
 def test_ids_become_unique(tmp_path):
     path = save(tmp_path, "a.csv", "id,text,summary\nx,a,s\nx,b,s\nx#2,c,s\n,d,s\n")
-    assert [record["id"] for record in read(path)] == ["x", "x#2", "x#2#2", "4"]
+    assert [record["id"] for record in read(path)] == ["x", "x#2", "x#2#2", "row-4"]
 
 
 def test_decode_text():
-    assert {decode_text(encode("„Groß“ ist\ndie Tür"), "a") for encode in WAYS.values()} == {"„Groß“ ist\ndie Tür"}
+    assert {unicodedata.normalize("NFC", decode(encode("„Groß“ ist\ndie Tür"), "a")) for encode in WAYS.values()} == {
+        "„Groß“ ist\ndie Tür"
+    }
 
 
-def test_another_encoding_is_refused_until_it_is_named_and_a_guess_is_told(tmp_path, capsys):
+@pytest.mark.parametrize("text", ["Café", "£5", "½ cup at 180°C ©", "It’s “so” – €5…", "• ¿Qué?"])
+def test_a_short_text_comes_out_right(text):
+    assert {decode(text.encode(name), "a") for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")} == {text}
+
+
+def test_a_character_across_the_end_of_the_first_megabyte():
+    for text in (start + "桥😀, " * 150_000 for start in ("", "a", "aa", "aaa")):
+        assert decode(text.encode(), "a") == decode(text.encode("utf-16"), "a") == text
+
+
+def test_another_encoding_can_be_named_and_a_guess_is_told(tmp_path, capsys):
     path = save(tmp_path, "a.csv", "text;summary\nШкола закрыта сегодня утром;Школа закрыта\n".encode("cp1251"))
-    with pytest.raises(UserError, match="name its encoding"):
-        read(path)
     assert read(path, encoding="cp1251")[0]["summary"] == "Школа закрыта"
     read(save(tmp_path, "b.csv", as_csv().encode("cp1252")))
     assert capsys.readouterr().err.count("b.csv: not UTF-8, so it is read as cp1252") == 1

@@ -9,8 +9,8 @@ import typer
 from copysum.errors import note
 from copysum.settings import Language, parse
 
-DocumentOption = Annotated[str | None, typer.Option(help="The column that holds the documents.")]
-IdOption = Annotated[str | None, typer.Option("--id", help="The column that holds the ids.")]
+DocumentOption = Annotated[str | None, typer.Option(help="The column or dotted key that holds the documents.")]
+IdOption = Annotated[str | None, typer.Option("--id", help="The column or dotted key that holds the ids.")]
 SplitOption = Annotated[str | None, typer.Option(metavar="NAME", help="This split's file, or a pattern with *.")]
 ListsOption = Annotated[
     str | None, typer.Option(metavar="sentences|alternatives", help="What a list of summaries holds.")
@@ -21,7 +21,7 @@ EncodingOption = Annotated[str | None, typer.Option(help="Of text that is not UT
 def convert(
     path: Annotated[Path, typer.Argument(help="A corpus: a file, a folder or an archive.")],
     document: DocumentOption = None,
-    summary: Annotated[str | None, typer.Option(help="The column that holds the summaries.")] = None,
+    summary: Annotated[str | None, typer.Option(help="The column or dotted key that holds the summaries.")] = None,
     id_column: IdOption = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many pairs of each split.")] = None,
     repair: Annotated[bool, typer.Option("--repair", help="Mend text that went through the wrong encoding.")] = False,
@@ -39,9 +39,10 @@ def convert(
     Examples:
       copysum convert news.csv --limit 3
       copysum convert reports.xlsx --document Body --summary Teaser > reports.jsonl
+      copysum convert papers.jsonl --document paper.body --summary labels.0.text > pairs.jsonl
       copysum convert cnn_stories.tgz > cnn.jsonl
     """
-    from copysum.corpus.reading import Tally, read_path
+    from copysum.corpus.pairs import Tally, read_corpus
     from copysum.corpus.settings import Columns, CorpusSettings
     from copysum.progress import Progress
     from copysum.storage.files import json_line
@@ -50,7 +51,7 @@ def convert(
     files = {"train": train, "validation": validation, "test": test}
     given = {"columns": columns, "limit": limit, "repair": repair, "encoding": encoding, "lists": lists}
     settings, tally = parse(CorpusSettings, given | {"split_files": files}, "convert"), Tally()
-    records = read_path(path, settings, tally)
+    records = read_corpus(settings, path, Path(), tally, watched=False)
     for _, record in Progress(records, "read", unit=" pairs", disable=sys.stdout.isatty()):
         sys.stdout.buffer.write(json_line(record).encode())  # UTF-8 whatever the terminal's encoding
     sys.stdout.flush()

@@ -2,15 +2,13 @@
 
 import csv
 import io
-import logging
-import re
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,11 +16,18 @@ from copysum.cli.convert import DocumentOption, EncodingOption, IdOption
 from copysum.errors import UserError, note
 from copysum.progress import Progress
 from copysum.settings import parse
-from copysum.storage.files import Record, json_line
+from copysum.storage.files import json_line
+
+if TYPE_CHECKING:
+    from copysum.corpus.entry import Entry
+    from copysum.corpus.fields import Field
+    from copysum.corpus.source import Source
+    from copysum.summarizer import Summarizer
 
 RECORDS_AT_A_TIME = 256
 _CHARACTERS_AT_A_TIME = 5_000_000
-_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@＋－＝＠]|[\t\r])")  # a signed number is none
+
+Row = tuple["Entry", str]  # with its document or its summary, which is empty for an empty or a faulty row
 
 
 class Format(StrEnum):
@@ -32,7 +37,7 @@ class Format(StrEnum):
 
 def summarize(
     model: Annotated[Path, typer.Argument(help="A model folder, such as models/mini-bilstm-plain-1.")],
-    file: Annotated[Path | None, typer.Argument(help="A text, a table or a folder. Standard input by default.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="A document, table or folder. Standard input by default.")] = None,
     jsonl: Annotated[
         bool, typer.Option("--jsonl", help="Read records with `document`; write them with `prediction` added.")
     ] = False,
@@ -44,8 +49,8 @@ def summarize(
 ) -> None:
     """Summarize raw text with a trained model.
 
-    One text gives its summary. A table, a folder or several files give JSON Lines with `id` and `prediction`.
-    A row that cannot be read is named and left out, and the exit status is then 1.
+    One document gives its summary. A table, a folder or several files give JSON Lines with `id` and `prediction`.
+    A row that cannot be read is named and gets an empty prediction, and the exit status is then 1.
 
     \b
     Examples:
@@ -53,43 +58,111 @@ def summarize(
       copysum summarize models/mini-bilstm-plain-1 reports.xlsx --document Body --format csv > summaries.csv
       copysum convert articles.csv | copysum summarize models/mini-bilstm-plain-1 --jsonl
     """
-    from copysum.corpus.files import Source
-    from copysum.corpus.settings import CorpusSettings, DocumentColumns
-    from copysum.corpus.texts import is_one_text, read_documents, read_records, read_text
+    from copysum.corpus.fields import DOCUMENT, ID, SPLIT
+    from copysum.corpus.folders import holds_files
+    from copysum.corpus.layouts import find_texts
+    from copysum.corpus.settings import Encoding
 
     if not model.is_dir():
         raise UserError(f"{model} is not a folder")
-    given = {"columns": DocumentColumns(document=document, id=id_column), "encoding": encoding}
-    settings, paths, faults = parse(CorpusSettings, given, "summarize"), [file or Path("-"), *(more or ())], 0
-    if not (jsonl or more or document or id_column or output) and is_one_text(paths[0]):
-        text = read_text(Source.at(paths[0], encoding))
-        _write(_load(model).summarize(text) + "\n")
-        return
+    if encoding:
+        parse(Encoding, encoding, "--encoding")  # type: ignore[arg-type]
+    paths = [file or Path("-"), *(more or ())]
+    fields = [replace(DOCUMENT, key=document), replace(ID, key=id_column, needed=bool(id_column)), SPLIT]
+    named_as = "json" if jsonl else "csv" if document or id_column else "document"
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = [replace(source, encoding=encoding) for source in find_texts(paths, Path(scratch), named_as)]
+        rows = _documents(sources, fields)
+        if not (more or output or holds_files(paths[0])) and sources[0].format in ("document", "story"):
+            entry, text = next(rows)
+            if entry.fault:
+                raise UserError(entry.fault)
+            _write(_load(model).summarize(text) + "\n")
+        elif not _write_rows(_summaries(model, rows), output, whole=jsonl):
+            raise UserError(f"{sources[0].name if sources else paths[0]} holds no text")
 
-    def on_fault(error: UserError) -> None:
-        nonlocal faults
-        faults += 1
-        note(f"error: {error}")
 
-    key = document if jsonl and document else "document"
-    if jsonl:
-        records = chain.from_iterable(read_records(Source.at(path, encoding, on_fault), key) for path in paths)
-    else:
-        records = chain(read_documents(paths, settings, on_fault))
-    done = 0
-    for done, (record, summary) in enumerate(_summarized(model, records, key), 1):
-        name = record.get(id_column or "id", "") if jsonl else record["id"]
+def _documents(sources: Sequence["Source"], fields: Sequence["Field"]) -> Iterator[Row]:
+    """What is wrong with one row, or with one file among several, does not stop the others."""
+    from copysum.corpus.entry import Entry
+    from copysum.corpus.fields import tell_columns
+    from copysum.corpus.reader import Ids, read_entries
+
+    ids, told = Ids(), list[dict[str, str]]()
+    for source in sources:
+        try:
+            for entry in read_entries(source, fields, ids):
+                tell_columns(source.name, entry, fields, told)
+                if not entry.unfit:
+                    yield entry, _document(entry, must_hold_text=source.format == "document" or not entry.blank)
+        except (UserError, OSError) as error:
+            if len(sources) == 1:
+                raise
+            yield Entry(source.name, id=source.label.rstrip(":-"), fault=str(error)), ""
+
+
+def _document(entry: "Entry", must_hold_text: bool) -> str:
+    try:
+        if text := "" if entry.fault else entry.cleaned(entry.text("document")):
+            return text
+        if must_hold_text:
+            entry.fault = entry.fault or f"{entry.where}: holds no text"
+    except UserError as error:
+        entry.fault = str(error)
+    return ""
+
+
+def _load(model: Path) -> "Summarizer":
+    from copysum.summarizer import Summarizer
+
+    return Summarizer.load(model)
+
+
+def _summaries(model: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    summarizer = None
+    for chunk in _chunks(Progress(rows, "summarize", unit=" texts", disable=sys.stdout.isatty())):
+        summaries: list[str] = []
+        if usable := [(entry, text) for entry, text in chunk if text]:
+            summarizer = summarizer or _load(model)  # late, so that bad input is told at once
+            summaries = summarizer.summarize([text for _, text in usable], [entry.id for entry, _ in usable])
+        found = iter(summaries)
+        yield from ((entry, next(found) if text else "") for entry, text in chunk)
+
+
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Where a file breaks off, what came before is still summarized."""
+    chunk, size = list[Row](), 0
+    try:
+        for entry, text in rows:
+            chunk.append((entry, text))
+            if len(chunk) == RECORDS_AT_A_TIME or (size := size + len(text)) > _CHARACTERS_AT_A_TIME:
+                yield chunk
+                chunk, size = [], 0
+    except UserError:
+        yield chunk
+        raise
+    yield chunk
+
+
+def _write_rows(rows: Iterable[Row], output: Format | None, whole: bool) -> int:
+    """One row for each that came in, as a `whole` record or as its id. Returns their number."""
+    count, faults, empty = 0, 0, 0
+    for count, (entry, summary) in enumerate(rows, 1):
+        faults, empty = faults + bool(entry.fault), empty + (entry.blank and not entry.fault)
+        if entry.fault:
+            note(f"error: {entry.fault}")
         if output == Format.csv:
-            line = (_csv_line(["id", "prediction"]) if done == 1 else "") + _csv_line([str(name), summary])
+            _write((_csv_line("id", "prediction") if count == 1 else "") + _csv_line(entry.id, summary))
         else:
-            line = json_line((record if jsonl else {"id": name}) | {"prediction": summary})
-        _write(line)
-    if faults and done:
-        note(f"Summaries written: {done:,}. Left out, as named above: {faults:,}")
+            record = entry.row if whole and isinstance(entry.row, dict) else {}
+            is_known = whole and (entry.id_given or entry.id == str(count))  # by its own id, or by its place
+            _write(json_line((record if is_known else record | {"id": entry.id}) | {"prediction": summary}))
+    if empty:
+        note(f"Empty rows, which have an empty prediction: {empty:,}")
     if faults:
+        note(f"Summaries written: {count - faults - empty:,}. With an empty prediction, as named above: {faults:,}")
         sys.exit(1)
-    if not done:
-        raise UserError(f"{Source.at(paths[0]).name} holds no text")
+    return count - empty
 
 
 def _write(text: str) -> None:
@@ -99,54 +172,9 @@ def _write(text: str) -> None:
     print(text, end="", flush=True)
 
 
-def _load(model: Path) -> Any:
-    from copysum.summarizer import Summarizer
+def _csv_line(*cells: str) -> str:
+    from copysum.corpus.table_rows import FORMULA
 
-    return Summarizer.load(model)
-
-
-def _summarized(model: Path, records: Iterable[Record], key: str) -> Iterator[tuple[Record, str]]:
-    counted = Progress(records, "summarize", unit=" texts", disable=sys.stdout.isatty())
-    summarizer, logger, once = None, logging.getLogger("copysum"), _Once()
-    logger.addFilter(once)
-    try:
-        for chunk in _chunks(counted, key):
-            summarizer = summarizer or _load(model)  # late, so that bad input is told at once
-            yield from zip(chunk, summarizer.summarize([record[key] for record in chunk]), strict=True)
-    finally:
-        logger.removeFilter(once)
-
-
-def _chunks(records: Iterable[Record], key: str) -> Iterator[list[Record]]:
-    """Where a file breaks off, what came before is still summarized."""
-    chunk, size = list[Record](), 0
-    try:
-        for record in records:
-            chunk.append(record)
-            if len(chunk) == RECORDS_AT_A_TIME or (size := size + len(record[key])) > _CHARACTERS_AT_A_TIME:
-                yield chunk
-                chunk, size = [], 0
-    except UserError:
-        yield from [chunk] if chunk else []
-        raise
-    yield from [chunk] if chunk else []
-
-
-class _Once(logging.Filter):
-    """Every chunk would repeat a warning, with its own counts."""
-
-    def __init__(self) -> None:
-        self.seen: Counter[object] = Counter()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        self.seen[record.msg] += 1
-        if (times := self.seen[record.msg]) == 2:
-            record.msg, record.args = "Likewise for later texts, which are not counted.", ()
-        return times <= 2
-
-
-def _csv_line(cells: list[str]) -> str:
-    """A spreadsheet would run a cell that starts like a formula, and shows it as text after an apostrophe."""
     line = io.StringIO()
-    csv.writer(line).writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    csv.writer(line).writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
     return line.getvalue()

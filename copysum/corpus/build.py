@@ -3,21 +3,18 @@
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from copysum.corpus.parallel import map_in_order
-from copysum.corpus.reading import Tally, read_corpus
-from copysum.corpus.settings import CorpusSettings, SplitSettings
-from copysum.corpus.sources import Source, find_sources, refuse_unwatched
-from copysum.corpus.splits import SPLITS, draw_splits
+from copysum.corpus.pairs import Tally, read_corpus
+from copysum.corpus.settings import CorpusSettings
+from copysum.corpus.splits import SPLITS, also_in_train, final_splits
+from copysum.corpus.workers import map_in_order
 from copysum.errors import UserError, note
 from copysum.progress import Progress
-from copysum.settings import Language, Split
-from copysum.storage.downloads import fetch
+from copysum.settings import Language
 from copysum.storage.files import atomic_files, json_line, read_json, write_json
 from copysum.text.languages import lacks
 from copysum.text.words import looks_tokenized, tokenize
@@ -27,65 +24,36 @@ _SAMPLE = 500  # training pairs, spread evenly, that decide whether a column is 
 
 
 def build_corpus(
-    name: str, settings: CorpusSettings, local: Path | None, downloads: Path, out: Path, watched: bool = False
+    name: str,
+    settings: CorpusSettings,
+    local: Path | None,
+    downloads: Path,
+    out: Path,
+    watched: bool = False,
+    keep_overlap: bool = False,
 ) -> None:
     """Read the corpus's downloads or, if it names none, `local`. That is refused if DVC `watched` it in vain."""
     tally = Tally()
     if message := lacks(settings.language):
         note(message)
     # The scratch folder lies beside the output, as /tmp may be memory.
-    with atomic_files(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch, ExitStack() as stack:
-        sources: Iterable[Source]
-        if settings.files:
-            sources = _fetched(settings, downloads, Path(scratch), tally)
-        elif local is None:
-            raise UserError(f"the corpus {name} reads your own files: set local.corpus to a file or folder")
-        else:
-            sources = find_sources(local, Path(scratch), None, settings.split_files)
-            if watched:
-                refuse_unwatched(local, sources)
-        records = read_corpus(sources, settings, tally)
-        files = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
-        waiting, given = stack.enter_context(tempfile.TemporaryFile(dir=scratch)), []
-        for split, record in Progress(records, "read", unit=" pairs"):
-            waiting.write(json_line(record).encode())
-            given.append(split)
-        if lack := tally.lack_of_training():
-            raise UserError(lack)
+    with atomic_files(out) as folder, ExitStack() as stack:
+        waiting = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+        records = read_corpus(settings, local, downloads, tally, watched, folder)
+        waiting.writelines(json_line(record).encode() for _, record in Progress(records, "read", unit=" pairs"))
         for line in tally.lines():
             note(line)
-        splits = _complete_splits(given, tally, settings.split)
+        splits = final_splits(tally.pairs, settings.split, keep_overlap)
+        files = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
         waiting.seek(0)
         for split, saved in zip(splits, waiting, strict=True):
-            files[split].write(saved)
+            if split:
+                files[split].write(saved)
         sizes: dict[str, int] = {split: splits.count(split) for split in SPLITS}
         info = {"corpus": name, "language": settings.language, **sizes, "tokenized": settings.tokenized}
-        counts = {"left_out": dict(tally.left_out), "repeats": tally.repeats(), "also_in_train": tally.overlaps()}
-        write_json(folder / "info.json", info | counts)
-
-
-def _fetched(settings: CorpusSettings, downloads: Path, scratch: Path, tally: Tally) -> Iterator[Source]:
-    """A file is fetched when its turn comes, and so not at all once `limit` is reached."""
-    for part, files in settings.files.items():
-        split = None if part == "all" else part
-        for download in files:
-            if len(tally.keys.get(split, ())) != settings.limit:
-                yield from find_sources(fetch(download, downloads), scratch, split, settings.split_files)
-
-
-def _complete_splits(given: list[Split | None], tally: Tally, settings: SplitSettings) -> list[Split]:
-    """The split of each pair. Missing splits are drawn from train, or from the one part that there is."""
-    parts = tally.keys
-    if None in parts and len(parts) > 1:
-        raise UserError(f"{len(parts[None]):,} pairs name no split, while the others do. Give all a split, or none")
-    pool = given[0] if len(parts) == 1 else "train"
-    missing = [split for split in SPLITS[1:] if split not in parts or split == pool]
-    drawn = iter(draw_splits(parts[pool], missing, settings))
-    splits = [split if split and split != pool else next(drawn) for split in given]
-    if missing:
-        shown = ", ".join(f"{splits.count(split):,} {split}" for split in SPLITS)
-        note(f"Drew {' and '.join(missing)} from the {pool or 'unsplit'} pairs with seed {settings.seed}: {shown}")
-    return splits
+        counts = {"left_out": dict(tally.left_out), "repeats": tally.repeats()}
+        overlap = {"removed_from_train": splits.count(None), "also_in_train": also_in_train(tally.pairs, splits)}
+        write_json(folder / "info.json", info | counts | overlap)
 
 
 def tokenize_corpus(corpus: Path, out: Path) -> None:
@@ -146,3 +114,6 @@ def _tokenize_summary(text: str, language: Language, tokenized: bool) -> str:
     if tokenized and "\n" in text:  # its sentences are marked already
         return "\n".join(" ".join(sentence.split()) for sentence in text.split("\n"))
     return tokenize(text, language, tokenized)
+
+
+_complete_splits = None  # until its last caller has moved

@@ -9,10 +9,9 @@ import mwparserfromhell
 from mwparserfromhell.nodes import ExternalLink, HTMLEntity, Node, Tag, Template, Text, Wikilink
 from mwparserfromhell.wikicode import Wikicode
 
-from copysum.corpus.encodings import MAX_RECORD, too_large
-from copysum.corpus.files import Source
-from copysum.corpus.pairs import Pair
-from copysum.corpus.parallel import map_in_order
+from copysum.corpus.entry import Entry
+from copysum.corpus.source import MAX_RECORD, Source, too_large
+from copysum.corpus.workers import map_in_order
 from copysum.errors import UserError
 
 # These go before parsing: they hold most of the broken markup, and much of the parser's work.
@@ -126,16 +125,16 @@ class _Page(NamedTuple):
     unfit: str
 
 
-def read_dump(source: Source) -> Iterator[Pair]:
+def read_dump(source: Source) -> Iterator[Entry]:
     return map_in_order(_pair, _pages(source), batch=20, alone=100)
 
 
-def _pair(page: _Page) -> Pair:
+def _pair(page: _Page) -> Entry:
     if page.unfit:
-        return Pair(page.where, "", "", unfit=page.unfit)
+        return Entry(page.where, unfit=page.unfit)
     lead, body = lead_and_body(page.text)
     unfit = "a stub, with less text after its lead than in it" if body and len(body) < len(lead) else ""
-    return Pair(page.where, body, lead, page.title, unfit=unfit)
+    return Entry(page.where, values={"document": body, "summary": lead, "id": page.title}, unfit=unfit)
 
 
 def _pages(source: Source) -> Iterator[_Page]:

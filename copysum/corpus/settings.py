@@ -1,6 +1,6 @@
 """Where a corpus is, how it is split, and which parts of it are used."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -21,22 +21,16 @@ def _known(encoding: str) -> str:
     return encoding
 
 
+Key = Annotated[str, Field(coerce_numbers_to_str=True)]  # a name, a dotted key, or a column's number
 Encoding = Annotated[str, AfterValidator(_known)]
 
 
 class Columns(Settings):
     """None recognises the usual names."""
 
-    document: str | None = None
-    summary: str | None = None
-    id: str | None = None
-    needed: ClassVar[tuple[str, ...]] = ("document", "summary")
-
-
-class DocumentColumns(Columns):
-    """Of a table to summarize."""
-
-    needed = ("document",)
+    document: Key | None = None
+    summary: Key | None = None
+    id: Key | None = None
 
 
 class SplitFiles(Settings):

@@ -1,27 +1,44 @@
-"""Drawing the splits that a corpus does not bring, nested subsets to train on, and the articles to score."""
+"""The split of each pair: drawn where the corpus brings none, and with no scored document left in training."""
 
 import hashlib
+import re
 import string
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from copysum.corpus.pairs import cell_text, plain
-from copysum.corpus.records import json_values
-from copysum.corpus.settings import DatasetSettings, EvaluateSettings, Pick, Size, SplitSettings
-from copysum.corpus.sources import Source
+from copysum.corpus.settings import SplitSettings
 from copysum.errors import UserError, note
 from copysum.settings import Split
-from copysum.storage.files import Record, atomic_files, fingerprint, read_json, read_jsonl, write_json, write_jsonl
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 _IGNORED = (string.whitespace + string.punctuation).encode()
-_SEED = 0  # fixed, so that every training seed sees the same pairs
+# Spaces, and the dashes, quote marks and invisible characters outside ASCII.
+_TYPOGRAPHY = re.compile(r"[\s\u2000-\u206f«»´\u00ad\u02b9-\u02bd\u2212\u2e3a\u2e3b\u300c-\u300f\ufeff]+")
+
+
+class Pair(NamedTuple):
+    """What stays in memory of a pair that was read."""
+
+    split: Split | None  # the one that it came in
+    draw_key: int
+    copy_key: int
+
+    @classmethod
+    def of(cls, split: Split | None, document: str) -> "Pair":
+        key = document_key(document)
+        return cls(split, key, key if document.isascii() else copy_key(document))
 
 
 def document_key(document: str) -> int:
-    """The same for documents that differ only in case, spacing or ASCII punctuation."""
+    """Decides the draw, so a change to it would give stored models other splits than they were trained on."""
     return _hash(document.lower().encode().translate(None, _IGNORED))
+
+
+def copy_key(document: str) -> int:
+    """The same for documents that differ only in case, spacing, punctuation or Unicode form."""
+    return document_key(unicodedata.normalize("NFKC", _TYPOGRAPHY.sub("", document)).casefold())
 
 
 def rank(seed: int, key: object) -> int:
@@ -51,72 +68,38 @@ def draw_splits(keys: Sequence[int], missing: Sequence[Split], settings: SplitSe
     return [drawn.get(key, "train") for key in keys]
 
 
-def choose(total: int, size: Size, pick: Pick) -> set[int]:
-    """The positions of `size` records out of `total`. A smaller choice is part of every larger one."""
-    if size == "all" or size >= total:
-        return set(range(total))
-    return set(range(size) if pick == "head" else sorted(range(total), key=lambda index: rank(_SEED, index))[:size])
+def final_splits(pairs: Sequence[Pair], settings: SplitSettings, keep_overlap: bool = False) -> list[Split | None]:
+    """The split of each pair, and None for a training pair whose document is also in validation or test."""
+    splits = _complete_splits(pairs, settings)
+    held_out = {pair.copy_key for pair, split in zip(pairs, splits, strict=True) if split != "train"} - {copy_key("")}
+    leaks = {n for n, split in enumerate(splits) if split == "train" and pairs[n].copy_key in held_out}
+    if leaks and keep_overlap:
+        note(f"Training pairs that are kept, though their document is also in validation or test: {len(leaks):,}")
+        leaks.clear()
+    elif len(leaks) == splits.count("train"):
+        raise UserError("every training document is also in validation or test, so none is left to train on")
+    elif leaks:
+        note(f"Training pairs that are removed, as their document is also in validation or test: {len(leaks):,}")
+    return [None if n in leaks else split for n, split in enumerate(splits)]
 
 
-def write_subset(name: str, settings: DatasetSettings, pick: Pick, corpus: Path, out: Path) -> None:
-    info = read_json(corpus / "info.json")
-    ids = {}
-    with atomic_files(out) as folder:
-        for split, size in settings:
-            path = folder / f"{split}.jsonl"
-            _copy(corpus, split, info[split], size, pick, path, f"The dataset {name}")
-            ids[split] = [record["id"] for record in read_jsonl(path)]
-        write_json(folder / "ids.json", ids)
-        about = {"corpus": info["corpus"], "language": info["language"], "dataset": name, "pick": pick}
-        write_json(folder / "info.json", about | {split: len(chosen) for split, chosen in ids.items()})
+def _complete_splits(pairs: Sequence[Pair], settings: SplitSettings) -> list[Split]:
+    """Missing splits are drawn from train, or from the one part that there is."""
+    parts = Counter(pair.split for pair in pairs)
+    if None in parts and len(parts) > 1:
+        raise UserError(f"{parts[None]:,} pairs name no split, while the others do. Give all a split, or none")
+    pool = pairs[0].split if len(parts) == 1 else "train"
+    missing = [split for split in SPLITS[1:] if split not in parts or split == pool]
+    drawn = iter(draw_splits([pair.draw_key for pair in pairs if pair.split == pool], missing, settings))
+    splits = [pair.split if pair.split and pair.split != pool else next(drawn) for pair in pairs]
+    if missing:
+        shown = ", ".join(f"{splits.count(split):,} {split}" for split in SPLITS)
+        note(f"Drew {' and '.join(missing)} from the {pool or 'unsplit'} pairs with seed {settings.seed}: {shown}")
+    return splits
 
 
-def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path) -> None:
-    info = read_json(corpus / "info.json")
-    with atomic_files(out) as folder:
-        path = folder / "articles.jsonl"
-        if settings.ids is None:
-            _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
-        else:
-            _copy_listed(settings.ids, corpus, settings.split, settings.size, path)
-        texts = [fingerprint(r["document"], *r.get("references", [r["summary"]])) for r in read_jsonl(path)]
-        about = {"corpus": info["corpus"], "language": info["language"], "split": settings.split}
-        counts = {"articles": len(texts), "of": info[settings.split], "fingerprint": fingerprint(texts)}
-        write_json(folder / "info.json", about | counts | {"also_in_train": _also_in_train(path, corpus, info)})
-
-
-def _copy_listed(listing: str, corpus: Path, split: Split, size: Size, target: Path) -> None:
-    """The articles of a split whose ids stand in the records of the file `listing`, or a sample of them."""
-    wanted = set()
-    for where, record in json_values(Source.at(Path(listing))):
-        fields = {plain(key): value for key, value in record.items()} if isinstance(record, dict) else {}
-        if not (name := cell_text(fields.get("id"), f"{where}: the id").strip()):
-            raise UserError(f"{where}: evaluate.ids needs a record with an `id`, not {record!r:.40}")
-        wanted.add(name)
-    path = corpus / f"{split}.jsonl"
-    found = [record["id"] for record in read_jsonl(path) if record["id"] in wanted]
-    if not found:
-        raise UserError(f"evaluate.ids: no id of {listing} is in the {split} split. Is `evaluate.split` the right one?")
-    if missing := wanted.difference(found):
-        note(f"evaluate.ids: {len(missing):,} of the {len(wanted):,} ids of {listing} are not in the {split} split")
-    chosen = {found[index] for index in choose(len(found), size, "sample")}
-    write_jsonl(target, (record for record in read_jsonl(path) if record["id"] in chosen))
-
-
-def _also_in_train(articles: Path, corpus: Path, info: Record) -> int:
-    if not any(info.get("also_in_train", {}).values()):  # reading found none, so the training split need not be read
-        return 0
-
-    def keys(path: Path) -> Iterator[int]:
-        return (document_key(record.get("raw_document") or record["document"]) for record in read_jsonl(path))
-
-    train = set(keys(corpus / "train.jsonl")) - {document_key("")}
-    return sum(key in train for key in keys(articles))
-
-
-def _copy(corpus: Path, split: str, total: int, size: Size, pick: Pick, target: Path, asker: str) -> None:
-    if size != "all" and size > total:
-        note(f"{asker} asks for {size:,} {split} pairs, but the corpus has only {total:,}: all of them are used")
-    chosen = choose(total, size, pick)
-    with (corpus / f"{split}.jsonl").open("rb") as lines, target.open("wb") as file:
-        file.writelines(line for index, line in enumerate(lines) if index in chosen)
+def also_in_train(pairs: Sequence[Pair], splits: Sequence[Split | None]) -> dict[str, int]:
+    """How many documents of validation and of test stand in train."""
+    train = {pair.copy_key for pair, split in zip(pairs, splits, strict=True) if split == "train"} - {copy_key("")}
+    counts = Counter(split for pair, split in zip(pairs, splits, strict=True) if pair.copy_key in train)
+    return {split: counts[split] for split in SPLITS[1:]}

@@ -39,6 +39,7 @@ def split_in(name: str) -> tuple[Split | None, str]:
 
 
 def listed(names: Collection[str]) -> str:
+    """The first few, for a message."""
     return ", ".join(list(names)[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
