@@ -26,28 +26,28 @@ stages:
   download:
     cmd: python -m stages.download data/links/corpus.json data/pairs
     deps: [data/links/corpus.json, data/links/local.corpus,
-      stages/download.py, copysum/corpus, copysum/text]
+      stages/download.py, copysum/corpus, copysum/text, copysum/documents]
     params: [corpus, 'corpora.${corpus}', local.corpus]
     outs: [data/pairs/info.json, data/pairs/train.jsonl, data/pairs/validation.jsonl, data/pairs/test.jsonl]
 
   tokenize:
     cmd: python -m stages.tokenize data/pairs data/tokenized
     deps: [data/pairs,
-      stages/tokenize.py, copysum/corpus, copysum/text]
+      stages/tokenize.py, copysum/corpus, copysum/text, copysum/documents]
     outs: [data/tokenized/info.json, data/tokenized/train.jsonl, data/tokenized/validation.jsonl, data/tokenized/test.jsonl]
 
   subset:
     matrix: {dataset: '${matrix.dataset}'}
     cmd: python -m stages.subset ${item.dataset} data/tokenized data/subsets/${key}
     deps: [data/tokenized,
-      stages/subset.py, copysum/corpus]
+      stages/subset.py, copysum/corpus, copysum/text, copysum/documents]
     params: [pick, 'datasets.${item.dataset}']
     outs: ['data/subsets/${key}/info.json', 'data/subsets/${key}/ids.json', 'data/subsets/${key}/train.jsonl', 'data/subsets/${key}/validation.jsonl']
 
   evalset:
     cmd: python -m stages.evalset data/tokenized data/evalset
     deps: [data/tokenized, data/links/evaluate.ids,
-      stages/evalset.py, copysum/corpus]
+      stages/evalset.py, copysum/corpus, copysum/text, copysum/documents]
     params: [evaluate, evaluate.size]
     outs: [data/evalset/info.json, data/evalset/articles.jsonl]
 

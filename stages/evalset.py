@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from copysum.corpus.settings import EvaluateSettings
-from copysum.corpus.splits import write_evalset
+from copysum.corpus.subsets import write_evalset
 from stages.context import run, section
 
 

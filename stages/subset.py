@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from copysum.corpus.settings import DatasetSettings, Pick
-from copysum.corpus.splits import write_subset
+from copysum.corpus.subsets import write_subset
 from stages.context import run, section
 
 
