@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from copysum.corpus.records import json_values
-from copysum.corpus.sources import Source
+from copysum.corpus.fields import DOCUMENT
+from copysum.corpus.reader import read_file
 from copysum.errors import UserError, exit_on_user_error
 from copysum.evaluation.evaluate import Example, measure_all, start_scorers
 from copysum.evaluation.interface import Scorer
@@ -45,12 +45,14 @@ def cell(values: np.ndarray, labels: np.ndarray) -> str:
 def read_judged(path: Path, limit: int | None = None) -> tuple[list[Example], np.ndarray]:
     """The examples and their labels. The document stands as the reference too, so that ROUGE is taken against it."""
     judged = []
-    for where, record in json_values(Source.at(path)):
-        match record:
+    for entry in read_file(path, [DOCUMENT]):
+        match entry.row:
             case {"prediction": str(prediction), "document": str(document), "label": label} if label in (0, 1):
                 judged.append((Example("", prediction, document, document), label == 1))
             case _:
-                raise UserError(f"{where}: expected the texts `document` and `prediction`, and a `label` of 0 or 1")
+                raise UserError(
+                    f"{entry.where}: expected the texts `document` and `prediction`, and a `label` of 0 or 1"
+                )
     if limit and limit < len(judged):
         judged = random.Random(SEED).sample(judged, limit)
     if len({label for _, label in judged}) < 2:

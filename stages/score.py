@@ -1,6 +1,8 @@
 """Score one run: every measure per article in scores.json, and the few to compare runs by in its metrics file."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -43,5 +45,15 @@ def _examples(evalset: Path, folder: Path, language: Language) -> Iterator[Examp
         yield example
 
 
+def _import_stemmers() -> None:
+    """NLTK loads SciPy and scikit-learn if it finds them. No stemmer needs them, and they take over a second."""
+    hidden = {"scipy", "sklearn"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    import_module("nltk.stem")
+    for name in hidden:
+        del sys.modules[name]
+
+
 if __name__ == "__main__":
+    _import_stemmers()
     run(stage)

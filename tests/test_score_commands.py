@@ -106,7 +106,7 @@ def test_table_and_per_article_scores(save, tmp_path):
         (TEXT + '{"reference": "a"}', "line 3: no key 'prediction'"),
         ('{"prediction": "a", "gold": "a"}', "line 1: no key 'reference' among 'prediction', 'gold'"),
         ('{"prediction": "a", "reference": ["a", "b"]}', "the reference is a list"),
-        ('{"prediction": {"text": "a"}, "reference": "a"}', "the prediction is not text"),
+        ('{"prediction": true, "reference": "a"}', "the prediction is not text"),
         ('"a summary"', "line 1: expected"),
         (gzip.compress(TEXT.encode(), mtime=0)[:-20], "damaged or cut off"),
     ],

@@ -14,7 +14,6 @@ from benchmarks import measures as benchmark
 from copysum.errors import UserError
 from copysum.evaluation.evaluate import Example, measure_all
 from copysum.evaluation.prediction_files import score_file
-from copysum.evaluation.reading import read_predictions
 from copysum.evaluation.rouge import ROUGE
 from tests.test_score_commands import invoke, lines, scores
 
@@ -60,7 +59,6 @@ def test_records_are_joined_by_id(save):
     predictions = save([{"id": "2", "prediction": "w2"}, {"id": "0", "prediction": "w0"}])
     result = scores(predictions, corpus)
     assert (result["rouge1"], result["support"], result["articles"]) == (100, 100, 2)
-    assert [(e.id, e.prediction) for e in read_predictions(predictions, bare=True)] == [("2", "w2"), ("0", "w0")]
     with pytest.raises(UserError, match="lacks the id '7'"):
         scores(save([{"id": 7, "prediction": "a"}]), corpus)
 

@@ -1,6 +1,9 @@
 """`copysum score` and `copysum compare`."""
 
+import inspect
 import json
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,11 +11,13 @@ import typer
 
 from copysum.cli.convert import EncodingOption
 from copysum.errors import UserError, note
-from copysum.evaluation.measures import DEFAULT_NLI, MEASURES
+from copysum.evaluation.measures import MEASURES
+from copysum.evaluation.uncertainty import LEVEL
 from copysum.storage.files import write_jsonl
 from copysum.text.languages import lacks
 
 if TYPE_CHECKING:
+    from copysum.evaluation.inputs import Inputs
     from copysum.evaluation.prediction_files import ScoredFile
 
 LanguageOption = Annotated[str, typer.Option(help="A language code such as en, de or fr. It chooses the stemmer.")]
@@ -21,120 +26,154 @@ TokenizeOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ReferencesArgument = Annotated[
-    Path | None, typer.Argument(help="The references, if they stand apart: one a line, or JSON Lines with `summary`.")
+    Path | None, typer.Argument(help="The references, if they stand apart: records, a table, or one a line.")
 ]
-DocumentsOption = Annotated[
-    Path | None, typer.Option(help="The documents, if they stand apart: one a line, or JSON Lines with `document`.")
+DocumentsOption = Annotated[Path | None, typer.Option(help="The documents, if they stand apart, in the same forms.")]
+KeyOption = Annotated[
+    str | None, typer.Option(metavar="KEY", help="Its key or column, dotted if nested, in whichever file holds it.")
 ]
-EntailmentOption = Annotated[
-    bool, typer.Option("--entailment", help="Also ask an NLI model whether each sentence follows from the document.")
-]
-ModelOption = Annotated[
-    str | None,
-    typer.Option(help="The NLI model, a name on the hub or a folder. Implies --entailment.", show_default=DEFAULT_NLI),
+IdOption = Annotated[
+    list[str] | None,
+    typer.Option("--id", metavar="KEY", help="The ids' key or column. A second --id is for references and documents."),
 ]
 
 
+def _with_model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the command --NAME and --NAME-model for each measure that needs a model."""
+    options = [found for found in inspect.signature(command).parameters.values() if found.kind != found.VAR_KEYWORD]
+    for name, measure in ((name, measure) for name, measure in MEASURES.items() if measure.model):
+        switch = typer.Option(f"--{name}", help=f"Also take {measure.title}. {measure.about}")
+        model = typer.Option(help=f"A name on the hub or a folder. Implies --{name}.", show_default=measure.model)
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        options.append(inspect.Parameter(name, keyword, default=False, annotation=Annotated[bool, switch]))
+        options.append(inspect.Parameter(f"{name}_model", keyword, default=None, annotation=Annotated[str | None, model]))
+    command.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    return command
+
+
+@_with_model_options
 def score(
-    file: Annotated[Path, typer.Argument(help="JSON Lines, or one summary a line; - reads standard input.")],
+    file: Annotated[Path, typer.Argument(help="Records, a table, or one summary a line; - reads standard input.")],
+    references: ReferencesArgument = None,
+    documents: DocumentsOption = None,
+    prediction: KeyOption = None,
+    reference: KeyOption = None,
+    document: KeyOption = None,
+    ids: IdOption = None,
     language: LanguageOption = "en",
     tokenize: TokenizeOption = False,
     per_article: Annotated[Path | None, typer.Option(help="Also write each article's scores here.")] = None,
     as_json: JsonOption = False,
-    references: ReferencesArgument = None,
-    documents: DocumentsOption = None,
-    entailment: EntailmentOption = False,
-    entailment_model: ModelOption = None,
     encoding: EncodingOption = None,
+    **models: Any,
 ) -> None:
     """Score predictions: ROUGE against the references, support in the documents, and what the summaries are made of.
 
     A record holds `prediction`, with one sentence a line. ROUGE needs its `reference`, or a list of `references`.
-    Support, the copy rates and the lead controls need its `document`.
+    Support, the copy rates and the lead controls need its `document`. Two files that both have ids are paired by id.
 
     \b
     Examples:
       copysum score predictions.jsonl --per-article scores.jsonl
       copysum score test.hypo test.target --documents test.source --entailment
+      copysum score batch.jsonl articles.csv --prediction response.body.choices.0.message.content
       copysum score vorhersagen.jsonl.gz --language de --tokenize --json
     """
-    inputs = [path.resolve() for path in (file, references, documents) if path]
-    if per_article and (str(per_article) == "-" or (per_article.exists() and not per_article.is_file())):
-        raise UserError(f"--per-article {per_article}: name a plain file")
-    if per_article and per_article.resolve() in inputs:
-        raise UserError(f"--per-article {per_article}: name a file other than the predictions, references or documents")
-    model = entailment_model or (DEFAULT_NLI if entailment else None)
-    scores = _score_files([file], language, tokenize, references, documents, encoding, model)[0].scores
     if per_article:
-        write_jsonl(per_article.resolve(), scores.rows())
-    summary = scores.summary()
+        _check_output(per_article, [path for path in (file, references, documents) if path])
+    inputs = _inputs(references, documents, encoding, ids, prediction=prediction, reference=reference, document=document)
+    (scored,) = _score_files([file], inputs, language, tokenize, models)
+    if per_article:
+        write_jsonl(per_article.resolve(), scored.scores.rows())
+    summary = scored.scores.summary()
     summary |= {name: summary.get(name) for name in ("copy_rate", "copy_rate_1")}
-    print(json.dumps(summary, indent=2) if as_json else _table(summary))
+    print(json.dumps(summary, indent=2) if as_json else _table(summary, scored.scores.fault))
+
+
+def _inputs(
+    references: Path | None, documents: Path | None, encoding: str | None, ids: list[str] | None, **keys: str | None
+) -> "Inputs":
+    from copysum.evaluation.inputs import Inputs
+
+    first, second, *more = [*(ids or ()), None, None]
+    if any(more):
+        raise UserError("--id: give it once, or twice: for the predictions, and for the references and documents")
+    return Inputs(references, documents, encoding, keys | {"id": first}, second)
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    if str(output) == "-" or (output.exists() and not output.is_file()):
+        raise UserError(f"--per-article {output}: name a plain file")
+    for path in inputs if output.exists() else ():
+        given = os.fstat(0) if str(path) == "-" else path.stat()
+        if os.path.samestat(output.stat(), given) or path.resolve() in output.resolve().parents:
+            raise UserError(f"--per-article {output}: name a file other than the predictions, references or documents")
 
 
 def _score_files(
-    files: list[Path],
-    language: str,
-    tokenize: bool,
-    references: Path | None,
-    documents: Path | None,
-    encoding: str | None,
-    model: str | None,
+    files: list[Path], inputs: "Inputs", language: str, tokenize: bool, models: dict[str, Any]
 ) -> list["ScoredFile"]:
     from copysum.evaluation.evaluate import start_scorers
     from copysum.evaluation.prediction_files import score_file
 
-    paths = [path for path in (*files, references, documents) if path]
-    for path in paths:
-        if str(path) != "-":
-            path.stat()  # before a model is fetched
-    read_twice = [path for path in (references, documents) if path and len(files) > 1 and not path.is_file()]
-    if read_twice or paths.count(Path("-")) > 1:
-        name = read_twice[0] if read_twice else "standard input"
+    apart = [path for path in (inputs.references, inputs.documents) if path]
+    piped = [path for path in (*files, *apart * len(files)) if str(path) == "-" or path.is_fifo()]
+    for path in {*files, *apart} - {*piped}:
+        path.stat()  # before a model is fetched
+    if twice := [path for path in piped if piped.count(path) > 1]:
+        name = "standard input" if str(twice[0]) == "-" else twice[0]
         raise UserError(f"{name} would be read twice, which a pipe cannot be: save it as a file")
     if remark := lacks(language):
         note(remark)
-    scorers = start_scorers({"entailment": model})
-    return [score_file(file, language, tokenize, True, references, documents, encoding, scorers) for file in files]
+    scorers = start_scorers({name: models.get(f"{name}_model") or models.get(name) for name in MEASURES})
+    scored = [score_file(file, language, tokenize, inputs, scorers, keep=len(files) > 1) for file in files]
+    inputs.refuse_unused_keys()
+    return scored
 
 
-def _table(summary: dict[str, Any]) -> str:
-    def cell(key: str, width: int, decimals: int = 2) -> str:
-        value = summary.get(key)
-        return " " * width if value is None else f"{value:{width}.{decimals}f}"
-
+def _table(summary: dict[str, Any], fault: str) -> str:
+    """The measures against the reference, then the others, each beside its parts and its control."""
     intervals = {name: f"{low:.2f} to {high:.2f}" for name, (low, high) in summary["intervals"].items()}
-    rouge = [name for name in intervals if f"{name}_recall" in summary]
-    opening = "opening" if "opening_rouge1" in summary else ""
-    lines = [f"{'':16}{'F1':>7}{'95% interval':>18}{'precision':>11}{'recall':>8}{opening:>9}"] if rouge else []
-    for name in rouge:
-        cells = cell(f"{name}_precision", 11) + cell(f"{name}_recall", 8) + cell(f"opening_{name}", 9)
-        lines.append(f"{name:16}{cell(name, 7)}{intervals.pop(name):>18}{cells}")
-    interval_heading = f"{'95% interval':>18}" if intervals else ""
-    lines += ["", f"{'':16}{'system':>7}{interval_heading}{'references' if rouge else '':>12}"]
-    for name, measure in MEASURES.items():
-        if name not in rouge and summary.get(name) is not None:
-            places, interval = measure.stored_decimals, intervals.get(name, "").rjust(len(interval_heading))
-            lines.append(f"{name:16}{cell(name, 7, places)}{interval}{cell(f'reference_{name}', 12, places)}")
-    lines.append("")
-    if opening:
-        lines.append("opening: the F1 of the article's first words, as many as the system wrote")
-    lines += [f"articles: {summary['articles']:,}", f"signature: {summary['signature']}"]
-    return "\n".join(line.rstrip() for line in lines).lstrip("\n")
+    blocks = []
+    for against_reference in (True, False):
+        rows = []
+        for name, measure in MEASURES.items():
+            if measure.needs_reference == against_reference and summary.get(name) is not None:
+                beside = {part: f"{name}_{part}" for part in ("precision", "recall")}
+                beside |= {"opening": f"opening_{name}", "references": f"reference_{name}"}
+                row = {"": name, "system": f"{summary[name]:.{measure.stored_decimals}f}"}
+                row |= {"95% interval": intervals[name]} if name in intervals else {}
+                known = {title: summary[key] for title, key in beside.items() if summary.get(key) is not None}
+                rows.append(row | {title: f"{value:.{measure.stored_decimals}f}" for title, value in known.items()})
+        blocks += [_aligned(rows), ""] if rows else []
+    if any(name.startswith("opening_") for name in summary):
+        blocks.append("opening: the score of the article's first words, as many as the system wrote")
+    blocks += [f"broken: this system {fault}"] if fault else []
+    return "\n".join([*blocks, f"articles: {summary['articles']:,}", f"signature: {summary['signature']}"])
 
 
+def _aligned(rows: list[dict[str, str]]) -> str:
+    from tabulate import tabulate
+
+    return tabulate(rows, "keys", "plain", disable_numparse=True, stralign="right", colalign=["left"])
+
+
+@_with_model_options
 def compare(
     file_a: Annotated[Path, typer.Argument(help="One system's predictions, as `copysum score` reads them.")],
     file_b: Annotated[Path, typer.Argument(help="Another's, on the same articles in any order.")],
-    language: LanguageOption = "en",
-    tokenize: TokenizeOption = False,
-    as_json: JsonOption = False,
     references: ReferencesArgument = None,
     documents: DocumentsOption = None,
+    prediction: KeyOption = None,
+    reference: KeyOption = None,
+    document: KeyOption = None,
+    ids: IdOption = None,
+    language: LanguageOption = "en",
+    tokenize: TokenizeOption = False,
     shared: Annotated[bool, typer.Option("--shared", help="Compare only the ids that stand in both files.")] = False,
-    entailment: EntailmentOption = False,
-    entailment_model: ModelOption = None,
+    as_json: JsonOption = False,
     encoding: EncodingOption = None,
+    **models: Any,
 ) -> None:
     """Test whether two systems differ in ROUGE or support: A less B, its 95% interval, and a paired permutation test.
 
@@ -144,25 +183,37 @@ def compare(
       copysum compare new.hypo old.hypo test.target
       copysum compare new.jsonl old.jsonl --shared --json
     """
-    from copysum.evaluation.prediction_files import compare_files
+    from copysum.evaluation.comparison import compare_files
 
-    model = entailment_model or (DEFAULT_NLI if entailment else None)
-    a, b = _score_files([file_a, file_b], language, tokenize, references, documents, encoding, model)
+    inputs = _inputs(references, documents, encoding, ids, prediction=prediction, reference=reference, document=document)
+    a, b = _score_files([file_a, file_b], inputs, language, tokenize, models)
     result = compare_files(a, b, shared)
-    print(json.dumps(result, indent=2) if as_json else f"A: {file_a}\nB: {file_b}\n\n{_comparison(result)}")
+    names = [
+        f"{side}: {file.path}" + (f" is broken: it {file.scores.fault}" if file.scores.broken else "")
+        for side, file in (("A", a), ("B", b))
+    ]
+    print(json.dumps(result, indent=2) if as_json else "\n".join([*names, "", _comparison(result)]))
 
 
 def _comparison(result: dict[str, Any]) -> str:
-    from copysum.evaluation.uncertainty import LEVEL
+    rows = []
+    for name, found in ((name, result[name]) for name in MEASURES if name in result):
+        row = {"": name, "A": f"{found['a']:.2f}", "B": f"{found['b']:.2f}", "A - B": f"{found['a'] - found['b']:+.2f}"}
+        if "p_value" in found:
+            row["95% interval"] = "{:+.2f} to {:+.2f}".format(*found["interval"])
+            row |= {"p": f"{found['p_value']:.4f}", "corrected": f"{found['p_corrected']:.4f}"}
+            row["finding"] = _finding(found, result["broken"])
+        rows.append(row)
+    rows.sort(key=lambda row: "p" not in row)
+    return f"{_aligned(rows)}\n\narticles: {result['articles']:,}\nsignature: {result['signature']}"
 
-    lines = [f"{'':10}{'A':>7}{'B':>7}{'A - B':>8}{'95% interval':>19}{'p':>8}{'corrected':>11}"]
-    for name, row in ((name, result[name]) for name in MEASURES if "p_value" in result.get(name, ())):
-        interval = "{:+.2f} to {:+.2f}".format(*row["interval"])
-        better = f"{'A' if row['difference'] > 0 else 'B'} is better"
-        lines.append(
-            f"{name:10}{row['a']:7.2f}{row['b']:7.2f}{row['difference']:+8.2f}{interval:>19}{row['p_value']:8.4f}"
-            f"{row['p_corrected']:11.4f}  {better if row['p_corrected'] < LEVEL else 'no clear difference'}"
-        )
-    a, b = result["length"]["a"], result["length"]["b"]
-    lines += [f"{'length':10}{a:7.2f}{b:7.2f}{a - b:+8.2f}", ""]
-    return "\n".join([*lines, f"articles: {result['articles']:,}", f"signature: {result['signature']}"])
+
+def _finding(found: dict[str, Any], broken: dict[str, bool]) -> str:
+    ahead = "A" if found["difference"] > 0 else "B"
+    if found["p_corrected"] >= LEVEL:
+        return "no clear difference"
+    if broken[ahead.lower()]:
+        return f"{ahead} is ahead, but broken"
+    if found.get("mostly_length"):
+        return f"mostly length: {found['at_equal_length']:+.2f} at equal length"
+    return f"{ahead} is better"

@@ -21,7 +21,7 @@ from copysum.evaluation.uncertainty import RESAMPLES, SEED
 from copysum.evaluation.variety import Variety
 from copysum.settings import Language
 from copysum.text.languages import rules_of
-from copysum.text.markup import clean
+from copysum.text.markup import plain_tokens
 
 MAX_WORDS = 100_000  # of a prediction or a reference
 MAX_BOTH = 10_000  # of both at once: ROUGE-L's work grows with the product of their lengths
@@ -55,8 +55,8 @@ class Article:
     @classmethod
     def of(cls, example: Example, language: Language, tokenize: Callable[[str], str]) -> "Article":
         texts = (example.prediction, *example.alternatives)
-        summary, *references = (Text(clean(text), language, tokenize) for text in texts)
-        document = None if example.document is None else Text(clean(example.document), language, tokenize)
+        summary, *references = (Text(plain_tokens(text), language, tokenize) for text in texts)
+        document = None if example.document is None else Text(plain_tokens(example.document), language, tokenize)
         values = {"reference_count": float(len(references))} if references else {}
         opening = document.opening(len(summary.words)) if document else None
         return cls(summary, references, document, opening, values | dict(example.carried))

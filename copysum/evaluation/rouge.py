@@ -14,7 +14,7 @@ import regex
 
 from copysum.settings import Language
 from copysum.text.languages import stemmer
-from copysum.text.markup import UNKNOWN, clean
+from copysum.text.markup import UNKNOWN, plain_tokens
 
 ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 
@@ -43,7 +43,7 @@ def mean_rouge(predictions: Sequence[str], references: Sequence[str], language: 
 def stems(text: str, language: Language) -> Sentences:
     """The stemmed words of each line. An unknown word takes up a place, but equals nothing else."""
     stem = stemmer(language)
-    lines = map((_ASCII_WORD if text.isascii() else _WORD).findall, clean(text).casefold().split("\n"))
+    lines = map((_ASCII_WORD if text.isascii() else _WORD).findall, plain_tokens(text).casefold().split("\n"))
     return [[object() if word == UNKNOWN else stem(word) for word in line] for line in lines if line]
 
 

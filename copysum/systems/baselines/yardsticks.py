@@ -1,12 +1,14 @@
 """Rows that frame a table: the best extract, what style alone earns, and an outside system."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
 from copysum.errors import UserError
+from copysum.evaluation.inputs import Inputs
+from copysum.evaluation.pairing import by_id, refuse_misfit
 from copysum.evaluation.prediction_files import as_words
-from copysum.evaluation.reading import read_predictions
 from copysum.evaluation.rouge import stems
 from copysum.storage.files import Record
 from copysum.systems.baselines.kinds import File
@@ -40,13 +42,14 @@ class FromFile(System):
 
     def __init__(self, settings: File, task: Task) -> None:
         super().__init__(settings, task)
-        self.by_id: dict[str, str] = {}
-        examples = read_predictions(Path(settings.path).expanduser(), encoding=settings.encoding, bare=True)
-        for number, example in enumerate(examples, 1):
-            if not example.id:
-                raise UserError(f"{settings.path}: record {number} has no `id`, by which its article would be found")
-            if self.by_id.setdefault(example.id, example.prediction) != example.prediction:
-                raise UserError(f"{settings.path}: the id {example.id!r} has two different predictions")
+        inputs = Inputs(encoding=settings.encoding, keys={"prediction": settings.prediction, "id": settings.id})
+        try:
+            self.by_id = by_id(inputs.rows(Path(settings.path).expanduser(), "prediction", alone=True))
+            inputs.refuse_unused_keys()
+        except UserError as error:
+            raise UserError(re.sub(r"--(prediction|id)\b", r"the method's key `\1`", str(error))) from None
+        if not self.by_id:
+            raise UserError(f"{settings.path}: holds no predictions")
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
         ids = [articles[index]["id"] for index in indices]
@@ -61,5 +64,15 @@ class FromFile(System):
                     else f"Its first id is {next(iter(self.by_id))!r}: check evaluate.split, and the corpus's ids"
                 )
             )
-        texts = [self.by_id[name] for name in ids]
+        rows = [self.by_id[name] for name in ids]
+        if all(name[-1].isdigit() for name in ids):  # such ids may only count rows, and each file in its own way
+            paired = [
+                (self.by_id[one["id"]], f"{one['summary']}\n{one['document']}")
+                for one in map(articles.__getitem__, indices)
+            ]
+            remedy = (
+                "Its ids seem to number other rows than the corpus's. Summarize the corpus's own file, or give both ids"
+            )
+            refuse_misfit(list(self.by_id.values()), paired, remedy)
+        texts = ["".join(row.texts.get("prediction", ())) for row in rows]
         return [{"prediction": as_words(text, self.language), "raw_prediction": text} for text in texts]
