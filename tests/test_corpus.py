@@ -1,3 +1,4 @@
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -78,6 +79,32 @@ def test_an_unusable_corpus_leaves_nothing(tmp_path, files, message):
     with pytest.raises(UserError, match=message):
         build(tmp_path, files)
     assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+HELD_OUT = 'Zoë\'s café - it is "shut" (first floor).'
+COPIES = [
+    HELD_OUT,
+    HELD_OUT.upper(),
+    "Zoë’s café – it is “shut” (ﬁrst floor).",
+    unicodedata.normalize("NFD", "Zoë´s\u00a0 café—it is «shut»\n(first floor) ."),
+]
+
+
+@pytest.mark.parametrize("split", ["dev", "test"])
+def test_copies_of_a_held_out_document_are_removed_from_training(tmp_path, capsys, split):
+    files = {"train": pairs([0]) + [pairs([n], text)[0] for n, text in enumerate(COPIES, 1)]}
+    files |= {"dev": pairs([8]), "test": pairs([9])} | {split: pairs([7], HELD_OUT)}
+    assert [record["id"] for record in build(tmp_path, files)["train"]] == ["0"]
+    assert "removed, as their document is also in validation or test: 4\n" in capsys.readouterr().err
+    assert read_json(tmp_path / "corpus/info.json")["removed_from_train"] == 4
+    assert len(build(tmp_path, files, keep_overlap=True)["train"]) == 5
+    assert "kept, though their document is also in validation or test: 4\n" in capsys.readouterr().err
+
+
+def test_splits_that_are_drawn_share_no_document_with_training(tmp_path):
+    corpus = build(tmp_path, {"all": pairs(range(30), "It's no. {}.") + pairs(range(30), "It’s no. {}.")})
+    numbers = {split: {record["id"].partition("#")[0] for record in corpus[split]} for split in SPLITS}
+    assert numbers["train"] and not numbers["train"] & (numbers["validation"] | numbers["test"])
 
 
 def test_summaries_longer_than_their_documents_are_kept_with_a_warning(tmp_path, capsys):

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import zipfile
 from pathlib import Path
 from statistics import mean
 
@@ -18,7 +19,7 @@ from copysum.corpus.settings import CorpusSettings
 from copysum.errors import UserError
 from copysum.storage.files import read_json, read_jsonl
 from copysum.text.repairs import repair
-from tests.test_readers import as_csv, as_jsonl, as_parquet, as_xlsx, save
+from tests.test_readers import as_csv, as_jsonl, as_parquet, as_xlsx, as_zip, save
 
 CORPORA = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes())["corpora"]
 TEXT, ONE, TWO = "The bridge closed. Repairs start soon.", "The bridge is shut.", "Repairs follow."
@@ -252,3 +253,117 @@ def test_a_part_is_fetched_only_while_pairs_are_missing(tmp_path, monkeypatch, l
     monkeypatch.setattr("copysum.corpus.pairs.fetch", fetch)
     build_corpus("dewiki", CorpusSettings(**CORPORA["dewiki"] | {"limit": limit}), None, tmp_path, tmp_path / "out")
     assert [name.partition(".")[0][-9:] for name in fetched] == ["articles1", "articles2"][:parts]
+
+
+@pytest.mark.parametrize(
+    ("document", "summary", "name"),
+    [
+        ("articles/001.txt", "summaries/001.txt", "001.txt"),
+        (
+            "BBC News Summary/News Articles/tech/001.txt",
+            "BBC News Summary/Summaries/tech/001.txt",
+            "BBC News Summary/tech/001.txt",
+        ),
+        ("tech/Texts/001.md", "tech/Abstracts/001.TXT", "tech/001.md"),
+        ("abstracts/doc_001.txt", "gold-summaries/001_summary.txt", "doc_001.txt"),
+    ],
+)
+def test_parallel_folders_are_paired_by_name(read, capsys, document, summary, name):
+    files = {document: TEXT, summary: ONE, document.replace("001", "002"): "Alone.", summary.replace("001", "003"): TWO}
+    assert read(files | {"README.md": "About"}) == [{"id": name, "document": TEXT, "summary": ONE, "split": None}]
+    assert "Left out, no summary: 1" in read.said
+    assert summary.replace("001", "003") in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", ["{split}/{side}/{name}", "{side}/{split}/{name}"])
+def test_parallel_folders_take_their_split_from_a_folder_and_not_from_a_title(read, form):
+    names = {"train": "test-cricket.txt", "val": "a.txt", "test": "dog-training.txt"}
+    sides = ("ects", "gt_summaries")
+    found = read(
+        {form.format(split=split, side=side, name=name): split for split, name in names.items() for side in sides}
+    )
+    assert {r["document"]: r["split"] for r in found} == {"train": "train", "val": "validation", "test": "test"}
+
+
+def test_a_file_for_each_split_in_parallel_folders_is_line_aligned(read):
+    found = read({"source/train.txt": "A b.\nC d.\n", "target/train.txt": "a\nc\n"})
+    assert [(r["id"], r["document"], r["summary"]) for r in found] == [
+        ("train-1", "A b.", "a"),
+        ("train-2", "C d.", "c"),
+    ]
+
+
+def test_two_folders_that_could_hold_the_summaries_are_named(read):
+    with pytest.raises(UserError, match="articles with long_summaries or articles with short_summaries"):
+        read({f"{folder}/1.txt": TEXT for folder in ("articles", "long_summaries", "short_summaries")})
+
+
+def test_a_linked_folder_is_read_once_and_a_loop_ends(read, tmp_path):
+    save(tmp_path, "elsewhere/b.jsonl", as_jsonl([PAIR | {"id": "b"}]))
+    (tmp_path / "corpus").mkdir()
+    links = {"corpus/one": "elsewhere", "corpus/two": "elsewhere", "elsewhere/back": "corpus", "corpus/up": "."}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert [record["id"] for record in read({"a.jsonl": [PAIR | {"id": "a"}]})] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("key", "speaker", "text"),
+    [("dialogue", "speaker", "text"), ("messages", "role", "content"), ("transcript", "Name", "Utterance")],
+)
+def test_a_list_of_turns_gives_a_line_for_each(read, key, speaker, text):
+    turns = [{speaker: "Ann", text: "Is it\nshut?"}, {speaker: "Bob", text: "Yes."}]
+    found = read(every_format({key: turns, "summary": ONE}))
+    assert [(r["document"], r["summary"]) for r in found] == [("Ann: Is it shut?\nBob: Yes.", ONE)] * 6
+
+
+@pytest.mark.parametrize(
+    ("record", "columns"),
+    [
+        ({"article": {"text": TEXT, "author": {"id": 3}}, "labels": {"summary": ONE}}, {}),
+        ({"article": {"text": TEXT, "title": "x"}, "summary": {"text": ONE}}, {}),
+        ({"a": {"b": TEXT}, "c": [{"d": TWO}, {"d": ONE}], "title": "x"}, {"document": "a.b", "summary": "c.1.d"}),
+    ],
+)
+def test_nested_keys(read, record, columns):
+    files = {"a.jsonl": [record] * 2, "b.json": json.dumps(record), "c.parquet": as_parquet([record])}
+    found = [(r["id"], r["document"], r["summary"]) for r in read(files, columns=columns)]
+    assert found == [(name, TEXT, ONE) for name in ("a.jsonl:1", "a.jsonl:2", "b.json:1", "c.parquet:1")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "b.tsv", "c.xlsx"])
+def test_a_table_without_a_header_is_named_and_read_by_numbers(read, name):
+    rows = [[TEXT, ONE], ["Work starts, at last.", "Summary"], ["It opens.", TWO]]
+    files = {name: as_xlsx(sheet=rows) if name == "c.xlsx" else as_csv(rows, "," if name == "a.csv" else "\t")}
+    with pytest.raises(UserError, match=r"has no header.*--document 0 --summary 1"):
+        read(files)
+    assert [[r["document"], r["summary"]] for r in read(files, columns={"document": 0, "summary": 1})] == rows
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [['"It shut.', "a"], ["It opened.", "b"]],
+        [['"It shut.', "a"], ["It opened.", "b"], ['A nail of 5"', "c"]],
+        [["It shut.", '"a'], ["It opened.", 'b"']],
+        [['"It shut.', 'a"'], ['"Go," he said.', "b"]],
+    ],
+)
+def test_a_stray_quote_in_a_tsv_merges_no_rows(read, rows):
+    found = read({"a.tsv": "".join("\t".join(row) + "\n" for row in [["text", "summary"], *rows])})
+    assert [[record["document"], record["summary"]] for record in found] == rows
+
+
+@pytest.mark.parametrize("missing", ["NULL", "NA", "nan", "N/A", " None", "\\N"])
+def test_a_word_for_a_missing_value_is_no_summary(read, missing):
+    kept = {"id": "NA", "text": TEXT, "summary": "NA beats SA"}
+    assert read(every_format({"text": TEXT, "summary": missing}) | {"z.jsonl": [kept]})[0]["id"] == "NA"
+    assert "Left out, no summary: 6 (first: " in read.said
+
+
+def test_a_workbook_that_names_a_billion_empty_rows_is_refused(read, monkeypatch):
+    monkeypatch.setattr("copysum.corpus.source.ALWAYS_UNPACKED", 1 << 20)
+    with zipfile.ZipFile(io.BytesIO(as_xlsx(sheet=[["text", "summary"], [TEXT, ONE]]))) as book:
+        members = {name: book.read(name).replace(b'<row r="2"', b'<row r="2000000000"') for name in book.namelist()}
+    with pytest.raises(UserError, match="unpacks to over 200 times its size"):
+        read({"a.xlsx": as_zip(members)})

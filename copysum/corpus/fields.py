@@ -71,7 +71,7 @@ def match_names(names: Sequence[Any], fields: Sequence[Field], nested: Sequence[
         exact = [name for name, forms in among.items() if any(form and form in choices for form in forms)]
         if field.role not in _SEVERAL or (exact and field.key):
             return exact
-        stems = [among[name][0] for name in exact] or choices  # summary1, summary2
+        stems = [form for name in exact for form in among[name] if form in choices] or choices  # summary1, summary2
         return [name for name, forms in among.items() if name in exact or forms[0].rstrip(digits) in stems]
 
     top = {name: [plain(name)] for name in names if isinstance(name, str | int)}

@@ -150,24 +150,21 @@ def _header(rows: Sequence[Entry], fields: Sequence[Field]) -> int | None:
     def rank(entry: Entry) -> tuple[bool, bool, int]:
         found, are_names = match_names(entry.row, fields), _are_names(entry.row)
         roles = sum(bool(found[field.role]) for field in fields if field.needed)
-        is_header = are_names or (not by_number and (roles > 1 or entry.where == rows[0].where))
-        return (
-            is_header and fit(found, fields),
-            are_names and sum(cell not in (None, "") for cell in entry.row) > 1,
-            roles,
-        )
+        if not are_names and (by_number or (roles < 2 and entry.where != rows[0].where)):
+            return False, False, 0  # a row of texts, one of which happens to be a word such as "Summary"
+        return fit(found, fields), sum(cell not in (None, "") for cell in entry.row) > 1, roles
 
     best = max(rows, key=rank)  # or else the row that makes the most helpful message
-    if not rank(best)[0]:
-        if by_number:
-            return None
-        if not any(_are_names(entry.row) for entry in rows if entry.where == rows[0].where) and not rank(best)[2]:
-            options = " ".join(f"--{field.role} {n}" for n, field in enumerate(f for f in fields if f.needed))
-            raise UnclearColumns(
-                f"{rows[0].where}: the table has no header. Add a first line that names the columns, "
-                f"or give their numbers, counted from 0{options and ': '}{options}"
-            )
-    check_match(match_names(best.row, fields), best.row, fields, best.where)
+    if by_number and not rank(best)[0]:
+        return None
+    try:
+        check_match(match_names(best.row, fields), best.row, fields, best.where)
+    except UnclearColumns as error:
+        if rank(best)[2]:
+            raise
+        numbers = " ".join(f"--{field.role} {n}" for n, field in enumerate(f for f in fields if f.needed))
+        cause = f"{error}. If the table has no header," if _are_names(best.row) else f"{best.where}: has no header, so"
+        raise UnclearColumns(f"{cause} add one, or give the columns' numbers, counted from 0: {numbers}") from None
     return rows.index(best)
 
 
