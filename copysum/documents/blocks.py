@@ -26,7 +26,8 @@ def prose(blocks: Iterable[Block]) -> str:
     """Paragraphs with blank lines between them, and `- ` before a list's items. Labels count if there is no more."""
     found = [Block(text.strip(), kind) for text, kind in blocks if text.strip()]
     kept = [block for block in found if block.kind != "label"] or found
-    return "\n\n".join(f"- {text}" if kind == "item" else text for text, kind in kept)
+    is_list = sum(block.kind == "item" for block in kept) > 1
+    return "\n\n".join(f"- {text}" if is_list and kind == "item" else text for text, kind in kept)
 
 
 def heading(text: str) -> Block:

@@ -52,9 +52,7 @@ def has_tags(text: str) -> bool:
 
 def read_html(text: str) -> str:
     """A page, a part of one, or plain text with some tags in it, which keeps its lines."""
-    if not text.lstrip("\ufeff \t\r\n").startswith("<") or not (
-        is_page(text) or re.search(rf"(?i)<({_BLOCKS})\b", text)
-    ):
+    if not is_page(text) and not (text.lstrip().startswith("<") and re.search(rf"(?i)<({_BLOCKS})\b", text)):
         text = _STRAY_BRACKET.sub("&lt;", text).replace("\n", _BREAK)
     tree = _parse(text)
     _prune(tree)

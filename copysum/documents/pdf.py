@@ -125,12 +125,12 @@ def _paragraphs(lines: list[_Line]) -> Iterator[Block]:
     body = sizes.most_common(1)[0][0]
     gaps = sorted(gap for above, below in pairwise(lines) if (gap := above.y - below.y) > body / 2)
     leading = gaps[len(gaps) // 4] if gaps else 0
-    starts = [
-        number
-        for number, (above, below) in enumerate(pairwise(lines), 1)
-        if abs(above.size - below.size) > body / 10
-        or (above.y - below.y) * body > 1.25 * leading * max(below.size, body)
-    ]
+
+    def parted(above: _Line, below: _Line) -> bool:
+        is_wide = (above.y - below.y) * body > 1.25 * leading * max(below.size, body)
+        return is_wide or abs(above.size - below.size) > body / 10
+
+    starts = [number for number, pair in enumerate(pairwise(lines), 1) if parted(*pair)]
     for start, end in pairwise([0, *starts, len(lines)]):
         text = "\n".join(" ".join(line.text.split()) for line in lines[start:end])
         yield heading(text) if lines[start].size > 1.15 * body else Block(text)

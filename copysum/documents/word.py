@@ -34,9 +34,7 @@ def _without_media(data: bytes) -> io.BytesIO:
             part = b""
             if entry.filename.endswith((".xml", ".rels")):
                 if (size := size + entry.file_size) > MAX_XML:
-                    raise UserError(
-                        f"a Word file that unpacks to over {MAX_XML // 1_000_000} MB of text. It is not read"
-                    )
+                    raise UserError(f"a Word file that unpacks to over {MAX_XML // 1_000_000} MB. It is not read")
                 if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others ignore the size
                     raise ValueError("it is not packed as Word does it")
                 with archive.open(entry) as member:

@@ -9,6 +9,7 @@ from copysum.text.languages import LANGUAGES
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _SUSPENDING = ("and ", "or ", "to ", "und ", "oder ", "bis ", "sowie ", "bzw. ", "et ", "ou ")  # `two- and three-day`
+_DICTIONARIES = ("en", "de", "fr")
 _LONGEST = 60  # characters of a word
 
 
@@ -25,7 +26,7 @@ class Hyphens:
         whole, hyphenated = f"{start}{end}".lower(), f"{start}-{end}".lower()
         if line[-1] == "\u00ad":
             return ""
-        if not whole.isalpha() or (end[0].isupper() and not start.isupper()):
+        if not whole.isalpha() or (end[0].isupper() and not (start + end).isupper()):
             return "-"
         if self._words[whole] != self._words[hyphenated]:
             return "" if self._words[whole] > self._words[hyphenated] else "-"
@@ -37,7 +38,8 @@ class Hyphens:
             return "-"
         if whole in known or (LANGUAGES[self._language].capital_nouns and start.istitle()):
             return ""
-        return "-" if end.lower() in known and (start.lower() in known or len(end) > 4) else ""
+        are_words = end.lower() in known and (start.lower() in known or len(end) > 4)
+        return "-" if are_words or min(len(start), len(end)) > 7 else ""
 
     @cached_property
     def _words(self) -> Counter[str]:
@@ -45,8 +47,7 @@ class Hyphens:
 
     @cached_property
     def _language(self) -> str:
-        known = [code for code in LANGUAGES if code in ("en", "de", "fr")]
-        return max(known, key=lambda code: sum(self._words[word] for word in LANGUAGES[code].leading))
+        return max(_DICTIONARIES, key=lambda code: sum(self._words[word] for word in LANGUAGES[code].leading))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 
-BULLET = re.compile(r"^(?:[-*+–] +|[•◦▪‣●■·\uf0b7] *)(?=\S)", re.M)
+BULLET = re.compile(r"^(?:[-*+–] +|[•◦▪‣●■·\uf0b7] *)(?=\S)(?!.* -$)", re.M)
 
 _MONTHS = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember|Jahrhundert"
 _NUMBER = rf"(\(?)(\d{{1,3}}|[a-z])([.)])[ \t]+(?!(?:{_MONTHS})\b(?! [a-z]+s\b))(?=\S)"
@@ -49,6 +49,12 @@ def _replace_counted(pattern: re.Pattern[str], replacement: str, text: str) -> s
 
 def _value(number: re.Match[str]) -> int:
     return int(number[2]) if number[2].isdigit() else ord(number[2]) - ord("a") + 1
+
+
+def without_bullets(text: str) -> str:
+    """One dash alone makes no list."""
+    stripped, count = BULLET.subn("", text)
+    return stripped if count > 1 else text
 
 
 def without_citations(text: str) -> str:

@@ -7,20 +7,21 @@ from copysum.text.languages import OTHER_ENDS, Rules
 _ENDS = frozenset(".!?" + OTHER_ENDS)
 _PAUSES = frozenset([",", ";", ":", "...", "--", "–", "—", "，", "、"])
 _SHORTEST, _USUAL, _LONGEST = 10, 20, 30  # words in a unit
-_NO_SENTENCE = 100  # words: so many without an end are seldom one sentence
 
 
 def cut_run_ons(sentences: list[list[str]], rules: Rules) -> list[list[str]]:
-    """A long sentence stays whole if its writer uses punctuation."""
-    if all(len(sentence) <= _LONGEST for sentence in sentences):
-        return sentences
-    ends = sum(not _ENDS.isdisjoint(sentence) for sentence in sentences)
-    unpunctuated = sum(map(len, sentences)) > ends * _NO_SENTENCE
-    units: list[list[str]] = []
-    for sentence in sentences:
-        runs_on = len(sentence) > _NO_SENTENCE and sum(word in _PAUSES for word in sentence) * 50 < len(sentence)
-        units += _cut(sentence, rules) if unpunctuated or runs_on else [sentence]
-    return units
+    total = sum(map(len, sentences))
+    return [unit for words in sentences for unit in (_cut(words, rules) if _runs_on(words, total) else [words])]
+
+
+def _runs_on(words: list[str], total: int) -> bool:
+    """The more punctuation it has, the longer a sentence may be. `total` counts the words of the whole text."""
+    if len(words) <= _LONGEST:
+        return False
+    has_pauses, is_most = sum(word in _PAUSES for word in words) * 40 >= len(words), len(words) > 0.8 * total
+    if _ENDS.isdisjoint(words):
+        return len(words) > (80 if has_pauses else _LONGEST if is_most else 60)
+    return len(words) > (150 if has_pauses else 100) and (is_most or not has_pauses)
 
 
 def _cut(words: list[str], rules: Rules) -> Iterator[list[str]]:

@@ -12,7 +12,7 @@ from nltk.tokenize.punkt import PunktSentenceTokenizer
 from copysum.settings import Language
 from copysum.text.languages import NEUTRAL, OTHER_ENDS, UNSPACED, Rules, rules_of
 from copysum.text.markup import INVISIBLE, PLAIN_MARKS
-from copysum.text.numbering import BULLET
+from copysum.text.numbering import without_bullets
 
 _PLAIN = PLAIN_MARKS | dict.fromkeys(INVISIBLE, "")
 _FANCY = re.compile("|".join(_PLAIN))
@@ -91,7 +91,7 @@ def split_raw(text: str, language: Language) -> list[list[str]]:
     text = _FANCY.sub(lambda match: _PLAIN[match[0]], text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     text, cased = _unglued(text, rules), not text.islower()
-    text = BULLET.sub("", _WRAPPED.sub(" ", text) if cased else text)
+    text = without_bullets(_WRAPPED.sub(" ", text) if cased else text)
     lines = (text if rules.ordinal_periods else _FIRST_NUMBER.sub("", text)).splitlines()
     return [_words(sentence, rules) for line in lines for sentence in _sentences(line, rules, cased)]
 

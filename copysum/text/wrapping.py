@@ -11,13 +11,14 @@ from copysum.text.languages import LANGUAGES, OTHER_ENDS, UNSPACED
 _WIDTHS = range(24, 161)
 _NEARLY = 0.8  # of the width: in proportional type, full lines differ in their number of characters
 
-_FINISHED = re.compile(rf"""[.!?:;…{OTHER_ENDS}] ?["'”’»)\]]*$""")
+_FINISHED = re.compile(rf"""[.!?:…{OTHER_ENDS}] ?["'”’»)\]]*$""")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _BROKEN_WORD = re.compile(r"[^\W_][-‐\u00ad]$")
 _CLOSED_DASH = re.compile(r"\w(—|--)$")
 # How an item or a speaker's turn starts.
 _OWN_START = re.compile(
-    r"[-*+–] |[•◦▪‣●■·\uf0b7#<\[]|\d+[.)] |\(\w{1,3}\) |[\w.'#-]+(?: [A-Z\d][\w.'-]*){0,2} ?:(?!//|\d)"
+    r"[-*+–] |[•◦▪‣●■·\uf0b7<\[]|#+ |\d+[.)] |\(\w{1,3}\) "
+    r"|[\w.'#-]+(?: [A-Z\d][\w.'-]*){0,2} ?:(?!//|\d)"
 )
 _LEADING = frozenset().union(*(rules.leading for rules in LANGUAGES.values()))
 _STARTERS = frozenset().union(*(rules.starters for rules in LANGUAGES.values()))
@@ -29,7 +30,7 @@ class _Break(NamedTuple):
     reach: int  # that line's length if it had taken the next word too
     finished: bool  # a sentence may end here
     lower: bool  # the next word is in lower case, in a text that has capitals
-    dangling: bool  # the line ends in a comma, a hyphen or a word such as `the`
+    dangling: bool  # the line ends in a comma or a word such as `the`, or the next only ends its sentence
     starter: bool  # the next word starts sentences
 
 
@@ -70,8 +71,8 @@ def _wrapped(lines: list[str], start: int, end: int, cased: bool) -> set[int]:
     if width not in _WIDTHS:
         return set()
     breaks = _breaks(lines, start, end, width, cased)
-    punctuated = any(_FINISHED.search(line[-6:]) and line[-1] != ":" for line in lines[start:end])
-    if not _is_wrapped([found for found in breaks if not found.finished], width, cased, punctuated):
+    ends = sum(bool(_FINISHED.search(line[-6:])) and line[-1] != ":" for line in lines[start:end])
+    if not _is_wrapped([found for found in breaks if not found.finished], width, cased, ends):
         return set()
     wrapped: set[int] = set()
     for found in breaks:
@@ -86,14 +87,20 @@ def _wrapped(lines: list[str], start: int, end: int, cased: bool) -> set[int]:
     return wrapped
 
 
-def _is_wrapped(midway: list[_Break], width: int, cased: bool, punctuated: bool) -> bool:
-    """Judges by the breaks within sentences. The fewer signs the words give, the more lines must be full."""
+def _is_wrapped(midway: list[_Break], width: int, cased: bool, ends: int) -> bool:
+    """Judges by the breaks within sentences. The fewer signs the words give, the more lines must be full.
+
+    `ends` counts the lines that end a sentence. Without one, each line may be a sentence that lacks its period.
+    """
     nearly = [found for found in midway if found.reach > _NEARLY * width]
-    if cased and 2 * len(nearly) >= len(midway) and any(b.lower or (b.dangling and punctuated) for b in nearly):
+    if cased and 2 * len(nearly) >= len(midway) and any(b.lower or (b.dangling and ends) for b in nearly):
         return True
     full = sum(found.reach > width for found in midway)
     dangles = any(found.dangling for found in midway)
-    needed = (2 if dangles else 3) if punctuated else (5 if dangles else 10)
+    if not ends:
+        needed = 5 if dangles else 10
+    else:  # with capitals, a line without a period may be a heading
+        needed = 3 if cased else 1 if dangles or ends > 1 else 2
     return full >= max(needed, 0.9 * len(midway))
 
 
@@ -108,12 +115,15 @@ def _breaks(lines: list[str], start: int, end: int, width: int, cased: bool) -> 
         if not line or not after:
             continue
         last, word = line.rpartition(" ")[2], after[0] if _UNSPACED.match(after) else after.partition(" ")[0]
+        finished = bool(_FINISHED.search(line[-6:]))
+        is_tail = not finished and after.count(" ") < 2 and after.endswith(".") and word not in _STARTERS
+        is_title = last[-1] == "." and last[:-1].lower() in _TITLES
         found = _Break(
             number,
             reach=len(line) + 1 + len(word),
-            finished=bool(_FINISHED.search(line[-6:])),
+            finished=finished,
             lower=cased and word[0].islower() and word.islower(),
-            dangling=last in _LEADING or last[-1] in ",-" or (last[-1] == "." and last[:-1].lower() in _TITLES),
+            dangling=last in _LEADING or last[-1] in ",-" or is_title or is_tail,
             starter=word in _STARTERS,
         )
         # Wrapping too may put a dash or `said:` at the start of a line, but seldom twice.
