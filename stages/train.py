@@ -11,7 +11,7 @@ from copysum.storage.files import JsonLines, fingerprint, read_json, sha256, wri
 from copysum.systems.kinds import system_class
 from copysum.systems.system import Task
 from copysum.training import distributed
-from copysum.training.progress import log_to_tensorboard, write_curve
+from copysum.training.curves import log_to_tensorboard, write_curve
 from copysum.training.settings import DistributedSettings
 from stages.context import param, resume_folder, run, section, shared
 from stages.settled import settled_run

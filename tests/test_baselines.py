@@ -3,10 +3,9 @@ import math
 import pytest
 import torch
 
-from copysum.compute.hardware import CPU
 from copysum.errors import UserError
+from copysum.systems.baselines.continuation import ContinuationSystem
 from copysum.systems.baselines.extracts import first_sentences, first_words, rank_sentences, textrank
-from copysum.systems.baselines.generators import Continuer
 from copysum.systems.baselines.kinds import Continuation
 from copysum.systems.seq2seq.settings import Seq2Seq
 from copysum.systems.seq2seq.system import Seq2SeqSystem
@@ -53,7 +52,8 @@ def continuer(tmp_path_factory):
     folder = str(tiny_gpt2(tmp_path_factory.mktemp("gpt2"), positions=64))
 
     def build(**settings):
-        return Continuer(Continuation(kind="continuation", model=folder, **{"tokens": 12} | settings), "", "en", CPU)
+        method = Continuation(kind="continuation", model=folder, **{"tokens": 12} | settings)
+        return ContinuationSystem(method, Task("en", "fp32"))
 
     return build
 
@@ -69,17 +69,17 @@ def test_the_prompt_is_plain_text_clipped_to_leave_room_for_hint_and_answer(cont
 
 
 def test_a_continuation_depends_on_its_article_and_seed_alone(continuer):
-    summarize = continuer()
+    summarize = continuer().write
     first, _, again = summarize(ARTICLE), summarize(DOCUMENT), summarize(ARTICLE)
-    assert first == again != continuer(seed=2)(ARTICLE)
+    assert first == again != continuer(seed=2).write(ARTICLE)
     assert summarize("") == ""
 
 
 def test_each_sampled_piece_is_among_the_two_best(continuer, monkeypatch):
     summarize, written = continuer(tokens=20), []
     monkeypatch.setattr(summarize.tokenizer, "decode", lambda ids, **_: written.extend(ids) or "")
-    summarize(ARTICLE)
-    logits = summarize.model(torch.tensor([summarize.prompt(ARTICLE) + written])).logits[0, -21:-1]
+    summarize.write(ARTICLE)
+    logits = summarize.model.cpu()(torch.tensor([summarize.prompt(ARTICLE) + written])).logits[0, -21:-1]
     ranks = (logits > logits[range(20), written][:, None]).sum(1)
     assert set(ranks.tolist()) == {0, 1}
 
@@ -87,7 +87,7 @@ def test_each_sampled_piece_is_among_the_two_best(continuer, monkeypatch):
 def test_a_continuation_is_tokenized_and_cut_to_its_first_sentences(continuer, monkeypatch):
     summarize = continuer(sentences=2)
     monkeypatch.setattr(summarize.tokenizer, "decode", lambda ids, **_: " It's late, Tom. We left. They stayed.")
-    assert summarize(ARTICLE) == "It 's late , Tom .\nWe left ."
+    assert summarize.write(ARTICLE) == "It 's late , Tom .\nWe left ."
 
 
 def test_seq2seq_equals_the_stock_search_on_the_clipped_article(tmp_path):
@@ -95,7 +95,7 @@ def test_seq2seq_equals_the_stock_search_on_the_clipped_article(tmp_path):
 
     folder = tiny_bart(tmp_path, positions=24)
     method = Seq2Seq(kind="seq2seq", model=str(folder), prefix="sum: ", beam=2, min_tokens=5, max_tokens=9)
-    system = Seq2SeqSystem(method, Task("en"), hardware=CPU)
+    system = Seq2SeqSystem(method, Task("en", "fp32"))
 
     def summarize(document):
         return system.summarize([{"document": document, "summary": ""}], [0])[0]["prediction"]

@@ -24,7 +24,7 @@ from copysum.errors import UserError, exit_on_user_error
 from copysum.settings import parse
 from copysum.storage.files import JsonLines, read_json, read_jsonl, sha256, write_json, write_jsonl
 from copysum.text.vocabulary import Clipped, Vocabulary
-from stages import baseline, context, embed, vectors, vocab
+from stages import context, embed, predict, settle, vectors, vocab
 from tests.tiny_models import tiny_bert, tiny_elmo, tiny_gpt2, tiny_vectors
 
 ROOT = Path(__file__).parents[1]
@@ -201,10 +201,12 @@ def files_limited_to(size):
 
 
 def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, monkeypatch):
-    from copysum.systems.baselines.generators import Continuer
+    from copysum.systems.baselines.continuation import ContinuationSystem
 
     params["methods"]["gpt2"] |= {"model": str(tiny_gpt2("gpt2")), "tokens": 8}
-    summarize, seen = Continuer.__call__, []
+    params["baselines"] = ["gpt2"]
+    settle.main("methods.gpt2", Path("settled"))
+    summarize, seen = ContinuationSystem.write, []
 
     def interrupted_once(self, document):
         seen.append(document)
@@ -212,13 +214,13 @@ def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, 
             raise KeyboardInterrupt
         return summarize(self, document)
 
-    monkeypatch.setattr(Continuer, "__call__", interrupted_once)
+    monkeypatch.setattr(ContinuationSystem, "write", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        baseline.main("gpt2", Path("in"), Path("resumed"))
-    baseline.main("gpt2", Path("in"), Path("resumed"))
+        predict.main("gpt2", Path("in"), Path("resumed"), Path("settled/train.json"))
+    predict.main("gpt2", Path("in"), Path("resumed"), Path("settled/train.json"))
     assert len(seen) == 6 + 2
     context.remove(context.shared("resume"))
-    baseline.main("gpt2", Path("in"), Path("unbroken"))
+    predict.main("gpt2", Path("in"), Path("unbroken"), Path("settled/train.json"))
     assert len(seen) == 6 + 2 + 6
     resumed, unbroken = (list(read_jsonl(Path(name, "predictions.jsonl"))) for name in ("resumed", "unbroken"))
     assert resumed == unbroken
@@ -226,15 +228,16 @@ def test_a_generator_that_was_interrupted_goes_on_to_the_same_summaries(params, 
 
 
 def test_the_light_paths_import_no_torch(params):
-    Path("params.yaml").write_text(yaml.safe_dump(params))
+    Path("params.yaml").write_text(yaml.safe_dump(params | {"baselines": ["lead1", "first20", "textrank"]}))
     python("""
 import sys
 from pathlib import Path
-from stages import baseline, embed, vectors
+from stages import embed, predict, settle, vectors
 vectors.main("plain", Path("vocabulary.json"), Path("plain.safetensors"))
 embed.main("plain", Path("in"), Path("plain.json"))
 for name in ("lead1", "first20", "textrank"):
-    baseline.main(name, Path("in"), Path(name))
+    settle.main(f"methods.{name}", Path("settled"))
+    predict.main(name, Path("in"), Path(name), Path("settled/train.json"))
 assert "torch" not in sys.modules
 """)
     assert load_file("plain.safetensors") == {}

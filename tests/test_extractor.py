@@ -8,9 +8,9 @@ from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.settings import parse
 from copysum.systems.baselines.oracle import greedy_oracle
+from copysum.systems.extractor.articles import first_sentences, read
 from copysum.systems.extractor.choosing import choose
-from copysum.systems.extractor.encoder import Encoder
-from copysum.systems.extractor.reading import first_sentences, read
+from copysum.systems.extractor.pretrained import Encoder
 from copysum.systems.extractor.settings import Choosing, Extractor
 from copysum.systems.extractor.system import ExtractorSystem
 from copysum.systems.system import Task
@@ -39,7 +39,6 @@ def reports(count, seed=0, keys=(1, 2)):
 def fit(pairs=16, work=None, train=None, precision="fp32", **keys):
     train = {"epochs": 2, "batch_size": 4, "learning_rate": 0.02, "rouge_sample": 0} | (train or {})
     settings = parse(Extractor, {"kind": "extractor", "width": 16, "train": train} | keys, "test")
-    torch.manual_seed(1)
     return ExtractorSystem.train(settings, Task("en", precision, reports(pairs), reports(4, seed=1), work=work))
 
 
@@ -113,7 +112,6 @@ def test_a_saved_model_opens_without_the_model_that_it_started_from(tmp_path, ke
     opened, unseen = Summarizer.load(tmp_path / "saved", precision="fp32").system, reports(3, seed=2)
     assert same_weights(opened.model, system.model)
     assert opened.summarize(unseen, range(3)) == system.summarize(unseen, range(3))
-    assert "`extractor`" in (tmp_path / "saved/README.md").read_text()
 
 
 @pytest.mark.parametrize("file", ["config.json", "model.safetensors", "tokenizer.json"])

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
 from copysum.embeddings.contextual import hub_spec, load_contextual
-from copysum.embeddings.hub import split_words, windows
 from copysum.embeddings.settings import ContextualSettings
+from copysum.embeddings.transformer import split_words, windows
 from copysum.errors import UserError
 from copysum.hub.finding import warn_of_other_language
 from copysum.systems.copynet.encoders import ScalarMix

@@ -48,7 +48,7 @@ def tiny_params(tmp_path_factory):
 
 @pytest.fixture
 def run_stages(tiny_params, tmp_path, monkeypatch):
-    """Runs vectors, embed and train in this process. Returns the model as it was saved, and its folder."""
+    """Runs vectors, embed and train in this process. Returns the saved model, on the CPU, and its folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DVC_ROOT", raising=False)
     subset, vocabulary = tmp_path / "subset", tmp_path / "vocabulary.json"
@@ -64,14 +64,14 @@ def run_stages(tiny_params, tmp_path, monkeypatch):
 
     def run(encoder, embedding, *overrides):
         (tmp_path / "params.yaml").write_bytes(tiny_params.read_bytes())
-        edit(tmp_path, *overrides)
+        edit(tmp_path, f"matrix.encoder=[{encoder}]", f"matrix.embedding=[{embedding}]", *overrides)
         context._params.cache_clear()
         remove(tmp_path / "data/resume")
         table, manifest, out = tmp_path / "vectors.safetensors", tmp_path / "manifest.json", tmp_path / "model"
         vectors.main(embedding, vocabulary, table)
         embed.main(embedding, subset, manifest)
-        train.main(encoder, embedding, 1, subset, vocabulary, table, manifest, out, tmp_path / "curve.csv")
-        return saved[-1], out
+        train.main(f"mini-{encoder}-{embedding}-1", subset, out, tmp_path / "run", vocabulary, table, manifest)
+        return saved[-1].cpu(), out
 
     yield run
     context._params.cache_clear()
@@ -249,16 +249,17 @@ def contents(folder):
 
 @pytest.mark.parametrize("stage", ["train", "predict"])
 def test_a_full_disk_gives_one_line_and_spoils_nothing(run_stages, tmp_path, capsys, stage):
-    _, folder = run_stages("bilstm", "plain")
-    write_jsonl(tmp_path / "articles.jsonl", toy_records(8))
-    predict_stage.main(folder, tmp_path, tmp_path / "run")
-    before = contents(folder), contents(tmp_path / "run")
-    inputs = [tmp_path / name for name in ("subset", "vocabulary.json", "vectors.safetensors", "manifest.json")]
+    _, folder = run_stages("bilstm", "plain", "matrix.seed=[1,2]")
+    subset, run = tmp_path / "subset", tmp_path / "run"
+    write_jsonl(subset / "articles.jsonl", toy_records(8))
+    inputs = [tmp_path / name for name in ("vocabulary.json", "vectors.safetensors", "manifest.json")]
     stages = {
-        "train": lambda: train.main("bilstm", "plain", 2, *inputs, folder, tmp_path / "curve.csv"),
-        "predict": lambda: predict_stage.main(folder, tmp_path, tmp_path / "run"),
+        "train": lambda: train.main("mini-bilstm-plain-2", subset, folder, run, *inputs),
+        "predict": lambda: predict_stage.main("mini-bilstm-plain-1", subset, run, folder),
     }
+    stages["predict"]()
+    before = contents(folder), contents(run)
     with pytest.raises(SystemExit, match=r"^error: [^\n]*File too large[^\n]*$"), disk_full_after(2000):
         stages[stage]()
-    assert (contents(folder), contents(tmp_path / "run")) == before
+    assert (contents(folder), contents(run)) == before
     assert not list(tmp_path.rglob("*.partial"))

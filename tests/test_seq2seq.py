@@ -5,12 +5,13 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 import yaml
 from tokenizers import Tokenizer
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, modeling_utils
 
 from copysum import Summarizer
 from copysum.errors import UserError
@@ -19,12 +20,13 @@ from copysum.storage.files import read_json, write_json
 from copysum.systems.contamination import trained_on
 from copysum.systems.kinds import Method, ModelEntry
 from copysum.systems.seq2seq import system as system_module
+from copysum.systems.seq2seq.engine import CTranslate2
 from copysum.systems.seq2seq.system import Seq2SeqSystem
 from copysum.systems.system import Task
 from copysum.text.words import tokenize
 from copysum.training import loop
 from copysum.training.learner import Learner
-from stages.train_system import FILES
+from stages.train import FILES
 from tests.tiny_models import tiny_bert, tiny_gpt2
 from tests.tiny_seq2seq import FAMILIES, bart
 from tests.toys import toy_records
@@ -120,6 +122,37 @@ def test_a_search_in_int8_leaves_the_weights_as_they_were(tiny):
     torch.testing.assert_close(dict(system.model.state_dict()), before, atol=0, rtol=0)
 
 
+class OnAGpu:
+    """Stands in for a network of which nothing can be read until it is brought to the CPU."""
+
+    def __init__(self, network):
+        self._network = network
+
+    def cpu(self):
+        return self._network.cpu()
+
+
+@pytest.mark.parametrize(("supported", "taken"), [({"float32", "int8"}, "int8"), ({"float32"}, "float32")])
+def test_ctranslate2_gets_a_device_and_a_type_that_it_supports(tiny, monkeypatch, supported, taken):
+    ctranslate2 = pytest.importorskip("ctranslate2")
+    monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda device: supported)
+    model = fit(tiny("t5"), fine_tune="none").model
+    translator = CTranslate2(OnAGpu(model.network), model.tokenizer, int8=True).translator
+    assert (translator.device, translator.compute_type.split("_")[0]) == ("cpu", taken)
+
+
+@pytest.mark.parametrize("keys", [{}, {"pretrained": False}])
+def test_no_kernels_are_fetched_even_if_the_config_names_one(tiny, tmp_path, monkeypatch, keys):
+    folder = shutil.copytree(tiny("bart"), tmp_path / "model")
+    write_json(folder / "config.json", read_json(folder / "config.json") | {"attn_implementation": "some/kernel"})
+    fetch = Mock(side_effect=AssertionError("a kernel was asked for"))
+    for name in ("kernelize", "lazy_import_flash_attention"):
+        monkeypatch.setattr(modeling_utils, name, fetch)
+    monkeypatch.setattr(modeling_utils, "is_kernels_available", lambda: True)
+    assert not fit(folder, train={"epochs": 1}, **keys).model.network.use_kernels
+    assert not fetch.called
+
+
 def test_int8_needs_its_engine_and_the_engine_its_package(tiny, tmp_path, monkeypatch):
     folder = saved(fit(tiny("bart"), fine_tune="none"), tmp_path)
     with pytest.raises(UserError, match="`int8` needs `engine: ctranslate2`"):
@@ -143,8 +176,12 @@ def test_the_loss_is_that_of_transformers_on_the_raw_text(tiny):
     system = fit(tiny("t5"), clip={"target": 20})
     encoded = [system.model.tokenizer(text, text_target=short, return_tensors="pt") for text, short in pairs]
     sizes, network = [pair["labels"].numel() for pair in encoded], system.model.network
-    total = sum(network(**pair.to(network.device)).loss.item() * n for pair, n in zip(encoded, sizes, strict=True))
-    assert system.loss(articles, range(3)) == pytest.approx([total, sum(sizes)], rel=1e-4)
+    totals = [network(**pair.to(network.device)).loss.item() * n for pair, n in zip(encoded, sizes, strict=True)]
+    found = system.summarize(articles, range(3))
+    assert [record["loss_sum"] for record in found] == pytest.approx(totals, rel=1e-4)
+    assert [record["loss_count"] for record in found] == sizes
+    bare = system.summarize([article | {"summary": ""} for article in articles], range(3))
+    assert bare == [{key: record[key] for key in record if not key.startswith("loss")} for record in found]
 
 
 @pytest.mark.parametrize(
@@ -225,9 +262,9 @@ def test_what_is_cut_is_counted_and_told(tiny, tmp_path, capsys, caplog):
     system = fit(tiny("bart"), clip={"source": 14, "target": 8}, decode={"min_tokens": 4, "max_tokens": 4})
     long = sum(len(record["document"].split()) > 5 for record in TRAINING)
     told = [f"{long} of 10 training documents were cut to their first 14 pieces", "10 of 10 training summaries"]
-    printed, card = capsys.readouterr().err, (saved(system, tmp_path) / "README.md").read_text()
-    assert 0 < long < 10 and all(sentence in printed and sentence in card for sentence in told)
-    assert read_json(tmp_path / "config.json")["origin"]["documents_cut"] == long
+    printed = capsys.readouterr().err
+    assert 0 < long < 10 and all(sentence in printed for sentence in told)
+    assert read_json(saved(system, tmp_path) / "config.json")["origin"]["documents_cut"] == long
     found = system.summarize([{"document": "x" * size, "summary": ""} for size in (12, 13)], range(2))
     assert ["document_cut" in record for record in found] == [False, True]
     assert caplog.messages[-2:] == [
@@ -298,7 +335,7 @@ def test_the_shipped_control_is_the_twin_of_bart_base():
 
 def test_a_released_baseline_is_not_trained_and_is_unranked_on_its_own_corpus():
     method = parse(Method, {"kind": "seq2seq", "model": "facebook/bart-large-cnn", "beam": 3}, "test")
-    assert (method.beam, method.decode.beam, method.learns, method.text) == (3, 3, False, "detokenized")
+    assert (method.decode.beam, method.learns, method.text) == (3, False, "detokenized")
     assert method.describe("cnndm")["unranked"] == "facebook/bart-large-cnn was trained on CNN/DailyMail"
     assert not method.describe("headlines")["unranked"]
 

@@ -163,7 +163,7 @@ def test_a_change_to_the_pooling_code_gives_new_vectors(tmp_path, monkeypatch):
     library = shutil.copytree(Path(store.__file__).parents[1], tmp_path / "copysum")
     monkeypatch.setattr(store, "__file__", library / "embeddings/store.py")
     build(tmp_path / "features")
-    code = library / "embeddings/hub.py"
+    code = library / "embeddings/transformer.py"
     code.write_text(code.read_text().replace('"first": slice(1)', '"first": slice(2)'))
     model = Numbers()
     build(tmp_path / "features", model)

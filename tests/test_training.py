@@ -10,12 +10,13 @@ import torch
 from copysum.compute.hardware import CPU, Hardware
 from copysum.errors import UserError
 from copysum.systems.copynet.settings import DecodeSettings
-from copysum.systems.copynet.system import predict, summed_loss
+from copysum.systems.copynet.system import predict
 from copysum.training import loop
+from copysum.training.curves import log_to_tensorboard, write_curve
 from copysum.training.learner import Learner
 from copysum.training.loop import epoch_batches
-from copysum.training.progress import log_to_tensorboard, write_curve
 from copysum.training.settings import TrainSettings
+from copysum.training.trainable import summed_loss
 from tests.toys import ATTENTIONS, ENCODERS, batch_of, toy_model, toy_records
 
 QUICK = {"optimizer": "adam", "learning_rate": 0.03, "batch_size": 8, "epochs": 3, "rouge_sample": 0}

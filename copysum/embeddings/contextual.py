@@ -12,7 +12,7 @@ from copysum.storage.files import read_json, sha256
 
 if TYPE_CHECKING:
     from copysum.embeddings.elmo import Elmo
-    from copysum.embeddings.hub import HubModel
+    from copysum.embeddings.transformer import HubModel
 
 # Both map texts to (B, S, depth, width), and group their parameters in `blocks()`.
 Contextual: TypeAlias = "HubModel | Elmo"
@@ -68,7 +68,7 @@ def load_contextual(spec: ContextualSpec, elmo_weights: Path | None = None) -> C
         assert spec.model is not None
         resolve_revision(spec.model, spec.revision)  # a missing or changed model fails here, in one line
 
-        from copysum.embeddings.hub import HubModel
+        from copysum.embeddings.transformer import HubModel
 
         return HubModel(spec).eval()
 

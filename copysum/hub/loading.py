@@ -14,10 +14,13 @@ from copysum.errors import UserError
 from copysum.hub.finding import cannot_load
 from copysum.storage.transfer import told_waits
 
+# A config can name an attention kernel, which transformers would fetch from the hub and run.
+NO_FOREIGN_CODE = {"trust_remote_code": False, "attn_implementation": None}
+
 
 def load_config(name: str, revision: str) -> Any:
     with _loading(name):
-        return transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        return transformers.AutoConfig.from_pretrained(name, revision=revision, **NO_FOREIGN_CODE)
 
 
 def load_tokenizer(name: str, revision: str) -> Any:
@@ -35,11 +38,11 @@ def load_model(auto_class: Any, name: str, revision: str, **changes: Any) -> Any
         model, loaded = auto_class.from_pretrained(
             name,
             revision=revision,
-            trust_remote_code=False,
             use_safetensors=True,
             use_kernels=False,  # or on a GPU it fetches compiled code from the hub
             dtype=torch.float32,
             output_loading_info=True,
+            **NO_FOREIGN_CODE,
             **changes,
         )
     # Missing weights would be drawn at random. A pooler's do not matter: it serves classifiers.

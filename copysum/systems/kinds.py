@@ -37,7 +37,7 @@ KINDS = {
     "file": Entry(File, "copysum.systems.baselines.yardsticks:FromFile"),
     "continuation": Entry(
         Continuation,
-        "copysum.systems.baselines.generators:ByGenerator",
+        "copysum.systems.baselines.continuation:ContinuationSystem",
         "copysum.systems.baselines.cost:continuation_cost",
     ),
     "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem", "copysum.systems.seq2seq.cost:cost"),

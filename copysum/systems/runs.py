@@ -79,8 +79,6 @@ def write_run(system: System, run: Run, articles: Sequence[Record], journal: Pat
             article = articles[index]
             references = {"references": article["references"]} if "references" in article else {}
             records.append({"id": article["id"], **found, "reference": article["summary"], **references})
-        for record, (total, count) in zip(records, system.losses(articles, indices), strict=False):
-            record |= {"loss_sum": round(total, 4), "loss_count": count}
         return records
 
     records = resume_in_chunks(journal, len(articles), system.chunk, predict, run.variant)

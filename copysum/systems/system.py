@@ -50,7 +50,7 @@ class System:
 
     chunk = 256  # articles that are summarized between two saves of the work
     words_read: int | None = None  # of a document, where it reads only the start
-    loss_scale = ""  # names what `losses` counts, such as the words of one vocabulary
+    loss_scale = ""  # names what its loss counts, such as the words of one vocabulary
 
     def __init__(self, settings: Any, task: Task) -> None:
         self.settings, self.language = settings, task.language
@@ -77,12 +77,11 @@ class System:
         return cls.load(folder, type(settings), {})
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        """For each index, a tokenized `prediction`, one sentence a line, and its `raw_prediction` if there is one."""
-        raise NotImplementedError
+        """For each index, a tokenized `prediction`, one sentence a line, and its `raw_prediction` if there is one.
 
-    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> Sequence[Sequence[float]]:
-        """For each index, the reference's summed loss and what to divide it by. Empty if the system has no loss."""
-        return []
+        A system that has a loss adds, for each article with a summary, its `loss_sum` over `loss_count` words.
+        """
+        raise NotImplementedError
 
     def config(self, origin: Record) -> Record:
         about = {"format": FORMAT, "kind": self.settings.kind, "language": self.language}

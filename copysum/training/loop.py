@@ -9,12 +9,12 @@ from pathlib import Path
 
 import torch
 
-from copysum import progress as bars
 from copysum.errors import UserError, detail, note
+from copysum.progress import Progress
 from copysum.storage.files import Record, fingerprint
 from copysum.training import distributed
+from copysum.training.checkpoints import Position, restore_checkpoint, save_checkpoint
 from copysum.training.learner import Learner
-from copysum.training.progress import Progress, restore_checkpoint, save_checkpoint
 from copysum.training.trainable import Pairs, summed_loss
 
 CHECKPOINT, CHECKPOINT_SECONDS = "checkpoint.safetensors", 120
@@ -30,14 +30,14 @@ def train(
     seed: int,
     checkpoint: Path | None = None,
     on_epoch: Callable[[Record], None] = lambda row: None,
-) -> Progress:
+) -> Position:
     """Train, going on from `checkpoint` if it exists, and leave the model at its best epoch by validation loss."""
     settings = learner.settings
-    best, progress = restore_checkpoint(checkpoint, learner)
+    best, position = restore_checkpoint(checkpoint, learner)
     saved = time.monotonic()
     steps = math.ceil(len(training) / settings.batch_size)
-    done = len(progress.curve) * steps + progress.step
-    bar = bars.Progress(
+    done = len(position.curve) * steps + position.step
+    bar = Progress(
         total=settings.epochs * steps, initial=done, unit="batch", smoothing=0, disable=distributed.rank() > 0
     )
 
@@ -47,51 +47,49 @@ def train(
         learner.unfreeze(epoch)
         bar.set_description_str(f"epoch {epoch}/{settings.epochs}", refresh=False)
         batches = epoch_batches(training.lengths, settings.batch_size, seed, epoch, settings.sort_by_summary)
-        for indices in batches[progress.step :]:
+        for indices in batches[position.step :]:
             # With a seed for each step, dropout after a resume is that of the unbroken run.
-            torch.manual_seed(int(fingerprint(seed, epoch, progress.step, distributed.rank())[:15], 16))
-            learner.schedule((epoch - 1) * steps + progress.step, settings.epochs * steps)
+            torch.manual_seed(int(fingerprint(seed, epoch, position.step, distributed.rank())[:15], 16))
+            learner.schedule((epoch - 1) * steps + position.step, settings.epochs * steps)
             loss, words = _learn(learner, training, indices)
             if not math.isfinite(loss):
                 return None
-            progress.step, progress.loss, progress.words = (
-                progress.step + 1,
-                progress.loss + loss,
-                progress.words + words,
-            )
-            learner.add_to_mean(progress.step)
+            position.step += 1
+            position.loss += loss
+            position.words += words
+            learner.add_to_mean(position.step)
             bar.update()
-            if progress.step == 1:
+            if position.step == 1:
                 detail(f"epoch {epoch}: the first step is done")
             if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
-                save_checkpoint(checkpoint, learner, best, progress)
+                save_checkpoint(checkpoint, learner, best, position)
                 saved = time.monotonic()
         with learner.averaged():
-            row = {"epoch": epoch, "train_loss": progress.loss / progress.words, **_validate(learner, validation)}
+            row = {"epoch": epoch, "train_loss": position.loss / position.words, **_validate(learner, validation)}
         return row if math.isfinite(row["validation_loss"]) else None
 
     with bar, learner.hardware.repeatable():
-        for epoch in range(len(progress.curve) + 1, settings.epochs + 1):
-            if epoch - progress.best_epoch > (settings.patience or math.inf):
+        for epoch in range(len(position.curve) + 1, settings.epochs + 1):
+            if epoch - position.best_epoch > (settings.patience or math.inf):
                 break
             if (row := run_epoch(epoch)) is None:
                 problem = f"the loss became NaN or infinite in epoch {epoch}"
                 if not best:
                     raise UserError(f"{problem}, before there was a model to keep: lower train.learning_rate")
-                note(f"\nTraining stops: {problem}. Keeping epoch {progress.best_epoch}, the best so far.")
+                note(f"\nTraining stops: {problem}. Keeping epoch {position.best_epoch}, the best so far.")
                 break
-            progress = Progress([*progress.curve, row])
-            if progress.best_epoch == epoch:
+            position = Position([*position.curve, row])
+            if position.best_epoch == epoch:
                 kept = learner.mean or learner.parameters
                 best = {name: weight.detach().to("cpu", copy=True) for name, weight in kept.items()}
             if checkpoint:
-                save_checkpoint(checkpoint, learner, best, progress)
+                save_checkpoint(checkpoint, learner, best, position)
             bar.set_postfix(validation_loss=f"{row['validation_loss']:.3f}", refresh=False)
             detail(f"epoch {epoch}/{settings.epochs}: validation loss {row['validation_loss']:.3f}")
             on_epoch(row)
     learner.model.load_state_dict(best, strict=False)
     learner.model.eval()
-    return progress
+    return position
 
 
 def _learn(learner: Learner, training: Pairs, indices: Sequence[int]) -> list[float]:

@@ -65,6 +65,11 @@ def summed_loss(
     return [loss, words]
 
 
+def loss_fields(total: float, count: int) -> Record:
+    """One reference's loss, as a prediction's record holds it."""
+    return {"loss_sum": round(total, 4), "loss_count": count}
+
+
 def save_tensors(tensors: dict, path: Path, metadata: dict[str, str] | None = None) -> None:
     try:
         safetensors.torch.save_file(tensors, path, metadata)

@@ -22,7 +22,7 @@ from copysum.systems.copynet.settings import DecodeSettings, ModelConfig
 from copysum.systems.copynet.tagger import cues
 from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabulary
 from copysum.text.words import split_tokenized
-from copysum.training.trainable import Loss, Pairs, Trainable
+from copysum.training.trainable import Loss, Pairs, Trainable, loss_fields
 
 KEPT_DOCUMENTS = 20_000  # whose numbers training keeps for the next epoch, at about 10 kB each
 
@@ -154,3 +154,19 @@ def predict(
             for ids, total in hypotheses:
                 beams[index].append({"text": model.text(ids, document, guarded), "log_probability": round(total, 4)})
     return [{"prediction": beams[i][0]["text"] if beams[i] else "", "beams": beams[i]} for i in indices]
+
+
+@torch.no_grad()
+def reference_losses(
+    model: Model, examples: Examples, indices: Sequence[int], size: int, hardware: Hardware
+) -> dict[int, Record]:
+    """The loss of each article that has a document and a summary."""
+    model.eval()
+    losses = {}
+    for group in examples.by_length([index for index in indices if examples.lengths[index][1]], size):
+        with explain_out_of_memory("lower decode.batch_size"), hardware.autocast():
+            batch = examples.batch(group)
+            log_probabilities, _ = model.network(model.sources(batch), model.targets(batch))
+        for index, total, summary in zip(group, log_probabilities.sum(1).tolist(), batch.summaries, strict=True):
+            losses[index] = loss_fields(-total, len(summary) + 1)
+    return losses

@@ -12,13 +12,13 @@ from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.settings import Precision, parse
 from copysum.storage.files import Record, fingerprint, write_json
-from copysum.systems.copynet.model import Examples, Model, ModelConfig, predict
+from copysum.systems.copynet.model import Examples, Model, ModelConfig, predict, reference_losses
 from copysum.systems.copynet.settings import CopyNetKind, ModelSettings, SavedDecoding, Store, in_words
 from copysum.systems.system import CONFIG, DECODING, Kind, System, Task, read_config, read_decoding, read_origin
 from copysum.text.vocabulary import Vocabulary
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
-from copysum.training.trainable import load_weights, save_weights, summed_loss
+from copysum.training.trainable import load_weights, save_weights
 
 FORMAT = 1  # a CopyNet's folder needs nothing of the later ones
 VOCABULARY, WEIGHTS = "vocabulary.json", "weights.safetensors"
@@ -82,10 +82,10 @@ class CopyNetSystem(System):
         return cls(load_model(folder), search, settings.prepared.store)
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        return predict(self.model, self._examples(articles), indices, self.settings, self.hardware)
-
-    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> list[list[float]]:
-        return [summed_loss(self.model, self._examples(articles), [index], 1, self.hardware) for index in indices]
+        examples = self._examples(articles)
+        found = predict(self.model, examples, indices, self.settings, self.hardware)
+        losses = reference_losses(self.model, examples, indices, self.settings.batch_size, self.hardware)
+        return [record | losses.get(index, {}) for index, record in zip(indices, found, strict=True)]
 
     def _examples(self, records: Sequence[Record]) -> Examples:
         if self._last is None or self._last.records is not records:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copysum.systems.extractor.reading import Article
+from copysum.systems.extractor.articles import Article
 from copysum.systems.extractor.settings import Choosing
 
 BEAM = 4

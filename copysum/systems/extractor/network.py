@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from copysum.systems.extractor.reading import CUES, LAST_CUE, MOST_REPEATS, Article
+from copysum.systems.extractor.articles import CUES, LAST_CUE, MOST_REPEATS, Article
 from copysum.text.vocabulary import UNK
 
 KNOWN_WORDS = 1500  # rarer ones are told by their cues alone

@@ -14,10 +14,9 @@ from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.finding import warn_of_other_language
 from copysum.settings import Language, Settings, parse
 from copysum.storage.files import Record, atomic_files
-from copysum.systems.card import write_card
+from copysum.systems.extractor.articles import Articles, Batch, first_sentences, stem_of
 from copysum.systems.extractor.choosing import choose
 from copysum.systems.extractor.network import Guesses, Scorer
-from copysum.systems.extractor.reading import Articles, Batch, first_sentences, stem_of
 from copysum.systems.extractor.settings import Extractor
 from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings
 from copysum.text.offsets import raw_sentences
@@ -120,9 +119,6 @@ class ExtractorSystem(System):
         if self.model.contextual:
             with atomic_files(folder) as temporary:
                 self.model.contextual.tokenizer.save_pretrained(temporary)
-        notes = [f"It chooses among the sentences that start in a document's first {self.settings.source:,} words."]
-        notes.append("It copies sentences whole, so one may refer to a person or thing that the summary never names.")
-        write_card(folder, self, origin, notes)
         super().save(folder, origin)
 
     def config(self, origin: Record) -> Record:
@@ -158,6 +154,6 @@ def _lines(sentences: Sequence[str], numbers: Sequence[int], between: str = "\n"
 
 
 def _encoder() -> Any:
-    from copysum.systems.extractor.encoder import Encoder  # transformers takes seconds to import
+    from copysum.systems.extractor.pretrained import Encoder  # transformers takes seconds to import
 
     return Encoder

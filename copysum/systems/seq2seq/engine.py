@@ -22,7 +22,9 @@ class CTranslate2:
         except ImportError:
             raise UserError("`decode.engine: ctranslate2` needs that package: pip install ctranslate2") from None
 
-        network = deepcopy(network)  # the converter scales the weights in place when it rounds them to int8
+        # The converter reads the weights from main memory, and scales them in place when it rounds them to int8.
+        network = deepcopy(network).cpu()
+        compute_type = "int8" if int8 and "int8" in ctranslate2.get_supported_compute_types("cpu") else "float32"
 
         class Converter(ctranslate2.converters.TransformersConverter):
             load_model = staticmethod(lambda *names, **options: network)
@@ -35,16 +37,19 @@ class CTranslate2:
             transformers_config, converted = Path(folder, "config.json"), str(Path(folder, "converted"))
             network.config.to_json_file(transformers_config)
             try:
-                Converter(folder).convert(converted, quantization="int8" if int8 else "float32")
+                Converter(folder).convert(converted, quantization=compute_type)
             except (ValueError, KeyError, AttributeError):
                 problem = f"CTranslate2 cannot convert this {network.config.model_type} model"
                 raise UserError(f"{problem}: set `decode.engine: transformers`") from None
-            self.translator = ctranslate2.Translator(converted, "cpu", intra_threads=torch.get_num_threads())
+            # Its GPU code needs the libraries of one CUDA release, which may not be the one that torch brought.
+            self.translator = ctranslate2.Translator(
+                converted, "cpu", compute_type=compute_type, intra_threads=torch.get_num_threads()
+            )
 
-    def generate(self, documents: list[list[int]], config: GenerationConfig) -> list[list[int]]:
-        """The ids that `generate` gives: the decoder's start, the summary, and its end if it has one."""
+    def generate(self, documents: list[list[int]], config: GenerationConfig, limit: int) -> list[list[int]]:
+        """The ids that `generate` gives: the decoder's start, and at most `limit` pieces, with their end."""
         pieces, first = self.tokenizer.convert_ids_to_tokens, config.forced_bos_token_id
-        room = (config.max_new_tokens or config.max_length - 1) - (config.forced_eos_token_id is not None)
+        room = limit - (config.forced_eos_token_id is not None)
         results = self.translator.translate_batch(
             [pieces(ids) for ids in documents],
             None if first is None else [pieces([first])] * len(documents),

@@ -6,19 +6,21 @@ from functools import cache
 from typing import Any
 
 import torch
+from torch.nn import functional as F
 from transformers import GenerationConfig
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.loading import longest_input
+from copysum.hub.spelling import Spelling
 from copysum.settings import Language
 from copysum.storage.files import Record
 from copysum.systems.seq2seq.engine import CTranslate2
 from copysum.systems.seq2seq.memory import keep_few_kernels, release_freed_memory
-from copysum.systems.seq2seq.pairs import Batch, PiecePairs
+from copysum.systems.seq2seq.pairs import IGNORED, Batch, PiecePairs
 from copysum.systems.seq2seq.settings import Search, Seq2Seq
 from copysum.text.words import tokenize
-from copysum.training.trainable import Loss, Trainable
+from copysum.training.trainable import Loss, Trainable, loss_fields
 
 TRAINING_SOURCE = 512  # pieces, where `clip.source` names none
 LARGE_BATCH = 800  # pieces
@@ -31,6 +33,7 @@ class Model(Trainable):
         super().__init__()
         keep_few_kernels()
         self.network, self.tokenizer, self.settings, self.language = network, tokenizer, settings, language
+        self.spelling = Spelling(tokenizer)
         tokenizer.truncation_side = "right"
         network._reorder_cache = _follow_beams  # `generate` looks for this name
         self.window, clip = longest_input(network, tokenizer), settings.clip
@@ -42,15 +45,12 @@ class Model(Trainable):
         self._ctranslate2 = cache(lambda int8: CTranslate2(self.network, tokenizer, int8))
 
     def pairs(self, records: Sequence[Record]) -> PiecePairs:
-        return PiecePairs(records, self.settings, self.language, self.tokenizer, self.room)
+        return PiecePairs(records, self.settings, self.language, self.spelling, self.room)
 
     def forward(self, batch: Batch) -> Loss:
-        self._batches += 1
-        # Getting the memory back costs a quarter of a small batch's time, and only large batches set the peak.
-        if self.network.device.type == "cpu" and (batch.documents.numel() > LARGE_BATCH or self._batches % 16 == 0):
-            release_freed_memory()
-        documents, mask, labels = (part.to(self.network.device) for part in (batch.documents, batch.mask, batch.labels))
-        mean = self.network(input_ids=documents, attention_mask=mask, labels=labels, use_cache=False).loss
+        batch = self._on_device(batch)
+        inputs = {"input_ids": batch.documents, "attention_mask": batch.mask}
+        mean = self.network(**inputs, labels=batch.labels, use_cache=False).loss
         return Loss(mean * batch.target_words, mean.new_zeros(()))
 
     def reset_search(self) -> None:
@@ -81,17 +81,23 @@ class Model(Trainable):
 
     @torch.no_grad()
     def predict(self, pairs: PiecePairs, indices: Sequence[int], search: Search, hardware: Hardware) -> list[Record]:
-        """For each index, the summary in both forms, and a mark for a document or a summary that was cut."""
+        """For each index, the summary in both forms, its reference's loss, and a mark for what was cut."""
         self.eval()
         config = self.generation(search)
         found: dict[int, Record] = {index: {"prediction": "", "raw_prediction": ""} for index in indices}
         limit = config.max_new_tokens or config.max_length - 1
         for group in pairs.by_length(indices, search.batch_size):
-            with explain_out_of_memory("lower decode.batch_size or decode.beam"):
-                written = self._search(pairs.batch(group), search, config, hardware)
-            for index, ids in zip(group, written, strict=True):
+            scored = [self.settings.learns and bool(pairs.records[index]["summary"]) for index in group]
+            with explain_out_of_memory("lower decode.batch_size or decode.beam"), hardware.autocast():
+                batch = self._on_device(pairs.batch(group))
+                losses, encoded = self._losses(batch) if any(scored) else ([], None)
+                written = self._search(batch, encoded, search, config, limit)
+            for row, (index, ids) in enumerate(zip(group, written, strict=True)):
                 text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
+                text = self.spelling.restore(text, pairs.text(pairs.records[index], "document"))
                 found[index] = {"prediction": tokenize(text, self.language), "raw_prediction": text}
+                if scored[row]:
+                    found[index] |= losses[row]
                 if index in pairs.cut_documents:
                     found[index]["document_cut"] = True
                 # BART is made to end in the last place, so an end there is none of its own.
@@ -99,13 +105,33 @@ class Model(Trainable):
                     found[index]["prediction_cut"] = True
         return [found[index] for index in indices]
 
-    def _search(self, batch: Batch, search: Search, config: GenerationConfig, hardware: Hardware) -> list[list[int]]:
+    def _losses(self, batch: Batch) -> tuple[list[Record], Any]:
+        """Each reference's loss, and the encoder's output, which the search then need not compute again."""
+        encoded = self.network.get_encoder()(input_ids=batch.documents, attention_mask=batch.mask)
+        inputs = {"encoder_outputs": encoded, "attention_mask": batch.mask}
+        logits = self.network(**inputs, labels=batch.labels, use_cache=False).logits
+        losses = [
+            loss_fields(F.cross_entropy(scores.float(), labels, reduction="sum").item(), int((labels != IGNORED).sum()))
+            for scores, labels in zip(logits, batch.labels, strict=True)
+        ]
+        return losses, encoded
+
+    def _search(
+        self, batch: Batch, encoded: Any, search: Search, config: GenerationConfig, limit: int
+    ) -> list[list[int]]:
         if search.engine == "ctranslate2":
             rows = [ids[real == 1].tolist() for ids, real in zip(batch.documents, batch.mask, strict=True)]
-            return self._ctranslate2(search.int8).generate(rows, config)
-        documents, mask = batch.documents.to(hardware.device), batch.mask.to(hardware.device)
-        with hardware.autocast():
-            return self.network.generate(documents, attention_mask=mask, generation_config=config).tolist()
+            return self._ctranslate2(search.int8).generate(rows, config, limit)
+        inputs = {"attention_mask": batch.mask} | ({} if encoded is None else {"encoder_outputs": encoded})
+        return self.network.generate(batch.documents, **inputs, generation_config=config).tolist()
+
+    def _on_device(self, batch: Batch) -> Batch:
+        device = self.network.device
+        self._batches += 1
+        # Getting the memory back costs a quarter of a small batch's time, and only large batches set the peak.
+        if device.type == "cpu" and (batch.documents.numel() > LARGE_BATCH or self._batches % 16 == 0):
+            release_freed_memory()
+        return Batch(batch.documents.to(device), batch.mask.to(device), batch.labels.to(device), batch.target_words)
 
     def rouge(self, pairs: PiecePairs, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
         found = self.predict(pairs, indices, Search(beam=1, batch_size=2 * batch_size), hardware)

@@ -11,7 +11,7 @@ from transformers import AutoModelForSeq2SeqLM
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
-from copysum.hub.loading import load_config, load_model
+from copysum.hub.loading import NO_FOREIGN_CODE, load_config, load_model
 from copysum.systems.seq2seq.settings import Seq2Seq
 
 INNER_DROPOUT = ("attention_dropout", "activation_dropout")
@@ -70,7 +70,7 @@ def _random_network(name: str, revision: str, config: Any) -> Any:
 
 
 def _build(config: Any) -> Any:
-    return AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
+    return AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32, **NO_FOREIGN_CODE)
 
 
 def _check_memory(name: str, config: Any, hardware: Hardware, learning: Seq2Seq | None) -> None:

@@ -13,7 +13,6 @@ from copysum.errors import UserError, note
 from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_tokenizer
 from copysum.storage.files import Record, atomic_files, fingerprint, write_json
-from copysum.systems.card import write_card
 from copysum.systems.seq2seq.model import Model
 from copysum.systems.seq2seq.network import for_training, open_network
 from copysum.systems.seq2seq.pairs import PiecePairs
@@ -22,7 +21,7 @@ from copysum.systems.system import CONFIG, Kind, System, Task, read_settings
 from copysum.training import distributed
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
-from copysum.training.trainable import save_tensors, summed_loss
+from copysum.training.trainable import save_tensors
 
 WEIGHTS, TOKENIZER = "model.safetensors", ("tokenizer.json", "tokenizer_config.json")
 BATCHES_PER_CHUNK = 8
@@ -31,19 +30,16 @@ logger = logging.getLogger("copysum")
 
 
 class Seq2SeqSystem(System):
-    def __init__(
-        self, settings: Seq2Seq, task: Task, folder: Path | None = None, hardware: Hardware | None = None
-    ) -> None:
+    def __init__(self, settings: Seq2Seq, task: Task, folder: Path | None = None) -> None:
         """The model that was saved in `folder`, or else the one that `settings` start from."""
         super().__init__(settings, task)
-        self.hardware = hardware or Hardware.choose(task.precision)
+        self.hardware = Hardware.choose(task.precision)
         name, revision = (str(folder), "main") if folder else (settings.model, settings.revision or "main")
         network = open_network(name, revision, self.hardware, settings if settings.learns and not folder else None)
         self.model = Model(network, load_tokenizer(name, revision), settings, task.language)
         self.chunk = BATCHES_PER_CHUNK * settings.decode.batch_size
         self.loss_scale = fingerprint(self.model.tokenizer.get_vocab(), self.model.room[1])
         self.learned: Record = {}
-        self.cuts: list[str] = []  # what training had to cut
         self._last: PiecePairs | None = None
         self._unfinished = 0  # summaries of `_last` that reached their limit, and have not been reported
 
@@ -53,6 +49,7 @@ class Seq2SeqSystem(System):
         self = cls(settings, task)
         if task.training and not self.model.tokenizer.is_fast:
             raise UserError(f"{settings.model} has a tokenizer that cannot be saved as a {TOKENIZER[0]}")
+        self.model.spelling.refuse_foreign(task.training, settings.model)
         if settings.pretrained and distributed.rank() == 0:
             warn_of_other_language(settings.model, settings.revision, task.language)
         if settings.learns:
@@ -62,8 +59,7 @@ class Seq2SeqSystem(System):
     def _fine_tune(self, task: Task) -> None:
         model, settings = self.model, self.settings
         training, validation = model.pairs(task.training), model.pairs(task.validation)
-        self.cuts = training.cuts("training") + validation.cuts("validation")
-        for sentence in self.cuts if distributed.rank() == 0 else []:
+        for sentence in training.cuts() if distributed.rank() == 0 else []:
             note(sentence)
         model.reset_search()
         model.network = for_training(model.network, settings)
@@ -88,27 +84,13 @@ class Seq2SeqSystem(System):
             repeats = dict(network.named_parameters(remove_duplicate=False)).keys() - dict(network.named_parameters())
             weights = {name: w.cpu().contiguous() for name, w in network.state_dict().items() if name not in repeats}
             save_tensors(weights, temporary / WEIGHTS, {"format": "pt"})
-        write_card(folder, self, origin, self._limits())
         # Where a folder has no generation_config.json, transformers takes those settings from config.json.
         search = self.model.generation(self.settings.decode).to_diff_dict()
         theirs = search | json.loads(network.config.to_json_string())
         theirs |= {"architectures": [type(network).__name__], "dtype": "float32"}
         if network.get_output_embeddings().weight is not network.get_input_embeddings().weight:
             theirs["tie_word_embeddings"] = False
-        write_json(folder / CONFIG, theirs | self.config(origin | self.learned))
-
-    def _limits(self) -> list[str]:
-        notes = [
-            "It writes its own sentences, which can state what the document does not. Check them against it.",
-            f"It reads the first {self.model.room[0]} pieces of a document.",
-            *self.cuts,
-            "transformers opens this folder with `AutoModelForSeq2SeqLM` and `AutoTokenizer`.",
-        ]
-        if self.settings.prefix:
-            notes.append(f"There, put {self.settings.prefix!r} before each document, as copysum does.")
-        if not self.settings.learns:
-            notes.append(f"It was not trained on those pairs: its weights are those of {self.settings.model}.")
-        return notes
+        write_json(folder / CONFIG, theirs | self.config(origin | self.learned | {"pieces_read": self.model.room[0]}))
 
     @classmethod
     def load(cls, folder: Path, kind: type[Kind], decoding: Record) -> Self:
@@ -125,15 +107,14 @@ class Seq2SeqSystem(System):
             self._unfinished = 0
         return found
 
-    def losses(self, articles: Sequence[Record], indices: Sequence[int]) -> list[list[float]]:
-        if not self.settings.learns:
-            return []
-        return [summed_loss(self.model, self._pairs(articles), [index], 1, self.hardware) for index in indices]
-
     def _pairs(self, articles: Sequence[Record]) -> PiecePairs:
         if self._last is None or self._last.records is not articles:
             self._last = self.model.pairs(articles)
             if cut := len(self._last.cut_documents):
                 room = self.model.room[0]
                 logger.warning(f"{cut:,} of {len(articles):,} documents were cut to their first {room} pieces.")
+            if foreign := self._last.foreign_documents:
+                logger.warning(
+                    f"{foreign:,} of {len(articles):,} documents are in a language that this model cannot write."
+                )
         return self._last

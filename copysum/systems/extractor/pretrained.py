@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
-from copysum.hub.loading import load_config, load_model, load_tokenizer, longest_input
+from copysum.hub.loading import NO_FOREIGN_CODE, load_config, load_model, load_tokenizer, longest_input
 from copysum.storage.files import Record
-from copysum.systems.extractor.reading import Article
+from copysum.systems.extractor.articles import Article
 from copysum.systems.extractor.settings import Extractor
 from copysum.text.offsets import offsets
 
@@ -103,7 +103,7 @@ class Encoder(nn.Module):
 
 
 def _from_config(config: Any) -> Any:
-    model = transformers.AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+    model = transformers.AutoModel.from_config(config, dtype=torch.float32, **NO_FOREIGN_CODE)
     use_fast_linear(model)
     return model
 

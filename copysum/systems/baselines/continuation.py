@@ -1,8 +1,7 @@
-"""Hugging Face models that write a summary. They read plain text, and what they write is tokenized like a reference."""
+"""A language model that goes on from the article, as GPT-2 did. It reads plain text, and its words are tokenized."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 import transformers
@@ -11,36 +10,28 @@ from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
 from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_model, load_tokenizer, longest_input
-from copysum.settings import Language
+from copysum.hub.spelling import Spelling, plain_text
 from copysum.storage.files import Record, fingerprint
 from copysum.systems.baselines.extracts import first_sentences
 from copysum.systems.baselines.kinds import Continuation
-from copysum.systems.seq2seq.pairs import plain_text
 from copysum.systems.system import System, Task
 from copysum.text.words import tokenize
 
 TOO_LARGE = "take a smaller model for this baseline"
 
 
-class ByGenerator(System):
+class ContinuationSystem(System):
     chunk = 4  # each article takes seconds
 
-    def __init__(self, settings: Any, task: Task) -> None:
-        super().__init__(settings, task)
-        warn_of_other_language(settings.model, settings.revision, task.language)
-        self.write = Continuer(settings, settings.revision, task.language, Hardware.choose(task.precision))
-
-    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        return [{"prediction": self.write(articles[index]["document"])} for index in indices]
-
-
-class Continuer:
-    def __init__(self, method: Continuation, revision: str, language: Language, hardware: Hardware) -> None:
-        self.method, self.language, self.hardware = method, language, hardware
+    def __init__(self, method: Continuation, task: Task) -> None:
+        super().__init__(method, task)
+        self.hardware, revision = Hardware.choose(task.precision), method.revision or "main"
+        warn_of_other_language(method.model, method.revision, task.language)
         self.tokenizer = load_tokenizer(method.model, revision)
+        self.spelling = Spelling(self.tokenizer)
         self.tokenizer.truncation_side = "right"
         with explain_out_of_memory(TOO_LARGE):
-            self.model = load_model(transformers.AutoModelForCausalLM, method.model, revision).to(hardware.device)
+            self.model = load_model(transformers.AutoModelForCausalLM, method.model, revision).to(self.hardware.device)
         self.hint = self.tokenizer.encode(f"\n{method.hint}", add_special_tokens=False) if method.hint else []
         limit = longest_input(self.model, self.tokenizer)
         self.room = limit - len(self.hint) - method.tokens
@@ -66,20 +57,23 @@ class Continuer:
         sentences = document.strip().split("\n")[: self.room]
 
         def pieces(count: int, room: int) -> list[int]:
-            text = plain_text("\n".join(sentences[:count]), self.language)
+            text = self.spelling.writable(plain_text("\n".join(sentences[:count]), self.language))
             return self.tokenizer.encode(text, truncation=True, max_length=room, split_special_tokens=True)
 
         fitting = bisect_right(range(1, len(sentences) + 1), self.room, key=lambda n: len(pieces(n, self.room + 1)))
         return pieces(max(fitting, 1), self.room) + self.hint
 
-    def __call__(self, document: str) -> str:
+    def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
+        return [{"prediction": self.write(articles[index]["document"])} for index in indices]
+
+    def write(self, document: str) -> str:
         # A tokenizer may drop all of an article's characters.
         if not document.strip() or not (prompt := self.prompt(document)):
             return ""
         # Seeded by the article, so that its summary does not depend on which came before it.
-        torch.manual_seed(int(fingerprint(self.method.seed, document)[:15], 16))
+        torch.manual_seed(int(fingerprint(self.settings.seed, document)[:15], 16))
         inputs = torch.tensor([prompt], device=self.hardware.device)
         with explain_out_of_memory(TOO_LARGE), torch.no_grad(), self.hardware.autocast():
             written = self.model.generate(inputs, attention_mask=torch.ones_like(inputs))[0, len(prompt) :].tolist()
-        text = tokenize(self.tokenizer.decode(written, skip_special_tokens=True), self.language)
-        return first_sentences(text, self.method.sentences)
+        text = self.spelling.restore(self.tokenizer.decode(written, skip_special_tokens=True), document)
+        return first_sentences(tokenize(text, self.language), self.settings.sentences)
