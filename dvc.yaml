@@ -245,6 +245,31 @@ stages:
     matrix: *references
     <<: *score
 
+  # Model cards, and the report
+
+  baselines:
+    cmd: python -m stages.baselines data/runs metrics data/methods/scores.json
+    deps: [data/runs,
+      stages/baselines.py]
+    params: [baselines]
+    outs: [data/methods/scores.json]
+
+  card:
+    matrix: *matrix
+    <<: &card
+      cmd: python -m stages.card data/evalset metrics/${key}.json data/methods/scores.json models/${key}
+      deps: [data/evalset/info.json, 'metrics/${key}.json', data/methods/scores.json, 'models/${key}/config.json',
+        stages/card.py, copysum/systems/card.py]
+      outs: ['models/${key}/README.md']
+
+  card_system:
+    matrix: *systems
+    <<: *card
+
+  card_extra:
+    matrix: *extra
+    <<: *card
+
   plot:
     cmd: python -m stages.plot data/evalset data/runs plots
     deps: [data/evalset, data/runs,

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from copysum.project.local import PATH_KEYS, write_links
+from copysum.project.local import PATH_KEYS, behind_links, write_links
 from copysum.project.study import plan_study
-from copysum.storage.files import read_json, read_jsonl, write_jsonl
+from copysum.storage.files import json_line, read_json, read_jsonl, write_jsonl
 from copysum.systems.kinds import KINDS
 from tests.tiny_models import tiny_bert
 from tests.workspaces import ENVIRONMENT, call, edit, repro
@@ -52,10 +52,47 @@ def test_an_edited_file_of_summaries_is_scored_again_in_the_workspace_and_in_a_s
         assert read_json(workspace / "results/trial/metrics/mine.json")["rouge1"] == rouge
 
 
+@pytest.mark.slow
+def test_files_behind_a_linked_subfolder_are_part_of_the_corpus(workspace, tmp_path):
+    corpus, shelf = shutil.copytree(workspace / "data/links/local.corpus", tmp_path / "corpus"), tmp_path / "shelf"
+    shelf.mkdir()
+    (corpus / "train.jsonl").rename(shelf / "first.jsonl")
+    (corpus / "train").symlink_to(shelf)
+    edit(workspace, f"local.corpus='{corpus}'")
+
+    def training_pairs():
+        repro(workspace, "watch", "download")
+        return read_json(workspace / "data/pairs/info.json")["train"]
+
+    before = training_pairs()
+    with (shelf / "first.jsonl").open("a") as file:
+        file.write(json_line({"id": "edited", "document": "a b Zork c .", "summary": "Zork c"}))
+    assert training_pairs() == before + 1
+    write_jsonl(shelf / "second.jsonl", [{"id": "added", "document": "a b Quux c .", "summary": "Quux c"}])
+    assert training_pairs() == before + 2
+    assert repro(workspace, "watch", "download") == {"check", "watch"}
+
+
+def test_only_what_is_behind_a_link_is_hashed_and_a_circle_ends(tmp_path):
+    corpus, shelf = tmp_path / "corpus", tmp_path / "shelf"
+    for path in (corpus / "own/a.txt", shelf / "deep/b.txt"):
+        path.parent.mkdir(parents=True)
+        path.write_text("one")
+    assert behind_links(corpus) is None
+    (corpus / "own/linked").symlink_to(shelf)
+    (shelf / "back").symlink_to(corpus)
+    first = behind_links(corpus)
+    (corpus / "own/a.txt").write_text("DVC sees this one")
+    assert behind_links(corpus) == first is not None
+    (shelf / "deep/b.txt").write_text("and not this one")
+    assert behind_links(corpus) != first
+
+
 def test_no_kind_has_two_paths_as_an_entry_has_one_link():
     assert all(len(entry.settings.model_fields.keys() & set(PATH_KEYS)) <= 1 for entry in KINDS.values())
 
 
+@pytest.mark.slow
 def test_a_path_may_have_a_tilde_and_umlauts(workspace, tmp_path):
     corpus = shutil.copytree(workspace / "data/links/local.corpus", tmp_path / "Meine Bücher")
     (corpus / "test.jsonl").write_text(json.dumps({"document": "a b", "summary": "a"}))

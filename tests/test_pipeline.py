@@ -15,14 +15,15 @@ from copysum.storage.files import json_line, read_json, read_jsonl, sha256
 from tests.tiny_models import tiny_bert
 from tests.workspaces import ENVIRONMENT, RUN, call, edit, repro
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert repro(workspace) == set()
     first_metrics = read_json(workspace / f"metrics/{RUN}.json")
 
     edit(workspace, "recipes.demo.decode.beam=2", "recipes.demo.decode.min_length=4")
-    assert repro(workspace) == {"check", f"predict@{RUN}", f"score@{RUN}", "plot"}
+    assert repro(workspace) == {"check", f"predict@{RUN}", f"score@{RUN}", "baselines", f"card@{RUN}", "plot"}
     assert {len(record["beams"]) for record in read_jsonl(workspace / f"data/runs/{RUN}/predictions.jsonl")} == {2}
     changed = json.loads(call(workspace, "dvc", "metrics", "diff", "--json"))
     assert changed[f"metrics/{RUN}.json"]["length"]["old"] == first_metrics["length"]
@@ -32,12 +33,24 @@ def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert len(list((workspace / "data/features").glob("*.f16"))) == 2  # the validation texts are embedded once
 
     call(workspace, "git", "checkout", "params.yaml")
-    assert repro(workspace) <= {"check", "plot"}
+    assert repro(workspace) <= {"check", "baselines", "plot"}
     assert read_json(workspace / f"metrics/{RUN}.json") == first_metrics
     assert "bert" not in (workspace / "plots/results.md").read_text()
 
 
-@pytest.mark.slow
+def test_an_edit_to_one_kinds_code_or_defaults_reruns_that_kind_alone(workspace):
+    edit(workspace, "extra={dataset:[tiny],system:[extractor]}", "+models.extractor.train.epochs=1")
+    assert {stage for stage in repro(workspace) if "train" in stage} == {"train_extra@tiny-extractor-1"}
+    card = (workspace / "models/tiny-extractor-1/README.md").read_text()
+    assert f"{read_json(workspace / 'metrics/lead1.json')['rouge1']:.2f}" in card
+
+    settings = workspace / "copysum/systems/extractor/settings.py"
+    settings.write_text(settings.read_text().replace('"learning_rate": 0.003', '"learning_rate": 0.002'))
+    due = {stage for stage in repro(workspace) if stage.startswith(("train", "predict", "baseline@"))}
+    assert due == {"train_extra@tiny-extractor-1", "predict_extra@tiny-extractor-1"}
+    assert read_json(workspace / "models/tiny-extractor-1/config.json")["settings"]["train"]["learning_rate"] == 0.002
+
+
 def test_a_queued_sweep_gives_experiments_that_dvc_can_show(workspace):
     call(workspace, "dvc", "exp", "run", "--queue", "--name", "sweep", "-S", "recipes.demo.decode.min_length=3,4")
     output = call(workspace, "dvc", "exp", "run", "--run-all")
@@ -50,7 +63,7 @@ def test_a_queued_sweep_gives_experiments_that_dvc_can_show(workspace):
     for command, revisions in ((["show"], ["workspace"]), (["diff", *names], names)):
         plots = json.loads(call(workspace, "dvc", "plots", *command, "--json"))
         assert not plots.get("errors")
-        assert sorted(image["revisions"][0] for image in plots["data"]["plots/rouge.png"]) == revisions
+        assert sorted(image["revisions"][0] for image in plots["data"]["plots/ladder.png"]) == revisions
         points = plots["data"]["Validation loss"][0]["content"]["data"]["values"]
         assert {(point["rev"], point["run"]) for point in points} == {(revision, RUN) for revision in revisions}
 
@@ -81,7 +94,6 @@ def test_a_new_size_is_not_restored_from_the_run_cache(workspace):
     assert len(read_json(workspace / "data/vocabulary.json")["words"]) == 2
 
 
-@pytest.mark.slow
 def test_the_tuned_recipe_takes_its_lengths_from_the_training_summaries(workspace):
     edit(workspace, "recipe=tuned", "recipes.tuned.train.epochs=1", "recipes.tuned.decode.min_length=150%")
     repro(workspace, f"predict@{RUN}")
@@ -91,7 +103,6 @@ def test_the_tuned_recipe_takes_its_lengths_from_the_training_summaries(workspac
     assert {len(record["prediction"].split()) for record in predictions} <= {3, 4}
 
 
-@pytest.mark.slow
 def test_killed_training_resumes_to_the_same_weights_unless_its_params_changed(workspace):
     stage, weights = f"train@{RUN}", workspace / f"models/{RUN}/weights.safetensors"
     edit(workspace, "recipes.demo.train.epochs=12")
