@@ -271,27 +271,28 @@ stages:
     <<: *card
 
   plot:
-    cmd: python -m stages.plot data/evalset data/runs plots
+    cmd: python -m stages.plot data/evalset data/runs plots metrics/summary.json
     deps: [data/evalset, data/runs,
       stages/plot.py, copysum/report, copysum/evaluation, copysum/systems/runs.py, copysum/systems/system.py,
       copysum/systems/contamination.py, copysum/text]
     params: [recipe, matrix, systems, extra, baselines, references, report,
       pick, datasets, embeddings, methods, 'recipes.${recipe}', local.corpus]   # are they the published ones?
     outs:
-      - plots/report.html   # quotes the articles, so it stays out of git
+      - plots/report.html   # these two quote the articles, so they stay out of git
+      - plots/report.txt
       - plots/results.md: {cache: false}
       - plots/results.csv: {cache: false}
       - plots/results.tex: {cache: false}
       - plots/curves.csv: {cache: false}
-    plots:
-      - plots/rouge.png: {cache: false}
-      - plots/faithfulness.png: {cache: false}
-      - plots/ladder.png: {cache: false}
-      - plots/gain.png: {cache: false}
       - plots/curves.png: {cache: false}
+      - plots/faithfulness.png: {cache: false}
+      - plots/gain.png: {cache: false}
       - plots/length.png: {cache: false}
+      - plots/rouge.png: {cache: false}
+    metrics:
+      - metrics/summary.json: {cache: false}
+    plots:
+      - plots/ladder.png: {cache: false}
 
 plots:
   - Validation loss: {template: stages/curves.vega.json, x: epoch, y: {plots/curves.csv: validation_loss}}
-  - Training loss: {template: stages/curves.vega.json, x: epoch, y: {plots/curves.csv: train_loss}}
-  - Greedy validation ROUGE-1: {template: stages/curves.vega.json, x: epoch, y: {plots/curves.csv: rouge1}}

@@ -30,7 +30,7 @@ distributed:
   machines: 1
 features_gb: 20                # frozen vectors of one split above this size are computed per batch
 report:
-  samples: 5                   # articles shown in plots/report.html
+  samples: 100                 # articles to read in plots/report.html
 
 # The rest is the catalogue to choose from. `{<<: *name, key: value}` is the section marked `&name`, but for that key.
 # Use it on sections without subsections only, and never write a bare `*name`: DVC's -S would be lost on it.

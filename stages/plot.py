@@ -1,21 +1,25 @@
-"""Write the tables, the figures and the page for the runs of the matrix."""
+"""Write the report on the runs that the params ask for, and print its first screen."""
 
 from pathlib import Path
 
-from copysum.report.experiments import Experiment, run_names
-from copysum.report.settings import ReportSettings
+from copysum.project.params import parse_past_params
+from copysum.report.experiments import Experiment
+from copysum.report.records import summary
+from copysum.report.terminal import terminal_report
 from copysum.report.write import write_report
-from stages.context import param, run, section
+from copysum.storage.files import write_json, write_text
+from stages.context import all_params, run
 
 
-def main(evalset: Path, runs: Path, out: Path) -> None:
-    # Runs that have left the matrix may still lie in `runs`.
-    names = run_names(param("matrix"), param("baselines"), param("references"), param("systems"))
-    recipe = param("recipe")
-    params = {key: param(key) for key in ("recipe", "pick", "datasets", "embeddings", "methods")}
-    params |= {"recipes": {recipe: param("recipes.{recipe}")}, "local": {"corpus": param("local.corpus")}}
-    experiment = Experiment.load(recipe, recipe, names, runs, evalset, params=params)
-    write_report([experiment], section(ReportSettings, "report"), out)
+def main(evalset: Path, runs: Path, out: Path, metrics: Path) -> None:
+    params = parse_past_params(all_params())
+    names = [spec.name for spec in params.runs()]  # runs that have left the matrix may still lie in `runs`
+    experiment = Experiment.load(params.recipe, params.recipe, names, runs, evalset, params=all_params())
+    sections = write_report([experiment], params.report, out)
+    write_json(metrics, summary(sections[0]))
+    text = terminal_report(sections, out)
+    write_text(out / "report.txt", text)
+    print(f"\n{text}", end="")
 
 
 if __name__ == "__main__":

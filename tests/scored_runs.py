@@ -1,10 +1,13 @@
 """Run folders whose scores are known by hand, for the tests of the report."""
 
+from copysum.report.analysis import analyse
+from copysum.report.experiments import Experiment
 from copysum.storage.files import write_json, write_jsonl, write_text
 from stages import score
 
 ARTICLES = 20
 SCRIPT = "<script>window.ran=1</script>"
+SCRATCH, WRITER = "no pretraining", "fine-tuned encoder and decoder"
 
 
 def words(article):
@@ -20,7 +23,7 @@ def hit_counts(mean, swing=False):
 def hitting(mean, swing=False):
     """Summaries of ten words, of which `mean` are right on average."""
     counts = enumerate(hit_counts(mean, swing))
-    return [" ".join(words(n)[:hits] + [f"x{k}" for k in range(hits, 10)]) for n, hits in counts]
+    return [" ".join(words(n)[:hits] + [f"x{n}n{k}" for k in range(hits, 10)]) for n, hits in counts]
 
 
 def write_articles(root, articles=None, **info):
@@ -40,3 +43,23 @@ def write_run(root, name, system, predictions):
     records = (found if isinstance(found, dict) else {"prediction": found} for found in predictions)
     write_jsonl(folder / "predictions.jsonl", ({"id": f"a{n}", **found} for n, found in enumerate(records)))
     score.main(root / "evalset", folder, root / "metrics" / f"{name}.json")
+
+
+def baseline(name, **about):
+    return {"kind": name, "role": "baseline", "variant": name} | about
+
+
+def trained(name, rung=SCRATCH, **about):
+    """A system called DATASET-SERIES, on 300 pairs for the dataset `micro` and else on 3,000."""
+    dataset, series = name.split("-")
+    described = {"kind": series, "role": "trained", "variant": name, "dataset": dataset, "series": series}
+    return described | {"family": "toy", "rung": rung, "train_pairs": 300 if dataset == "micro" else 3_000} | about
+
+
+def experiment_of(root, names=None, label="x", params=None):
+    names = names or sorted(path.name for path in (root / "runs").iterdir())
+    return Experiment.load(label, "thesis", names, root / "runs", root / "evalset", params=params)
+
+
+def section_of(root, names=None):
+    return analyse([experiment_of(root, names)], "rouge1")[0]

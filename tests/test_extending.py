@@ -57,7 +57,7 @@ def test_a_toy_kind_measure_and_language_reach_the_report(tmp_path, monkeypatch)
     train.main(run.name, mini, model, run, settled / "train.json")
     predict.main(run.name, articles, run, model, settled / "train.json", settled / "decode.json")
     score.main(articles, run, Path("metrics.json"))
-    plot.main(articles, Path("runs"), Path("plots"))
+    plot.main(articles, Path("runs"), Path("plots"), Path("summary.json"))
 
     # The words match only by the language's stems, and the sentence is whole only by its titles.
     row = next(csv.DictReader(Path("plots/results.csv").read_text().splitlines()))

@@ -7,11 +7,9 @@ import pytest
 
 from copysum.evaluation.evalset import Evalset
 from copysum.project.study import plan_study
-from copysum.report.analysis import analyse
-from copysum.report.experiments import Experiment
 from copysum.report.published import published
 from copysum.report.tables import tables
-from tests.scored_runs import hitting, write_articles, write_run
+from tests.scored_runs import hitting, section_of, write_articles, write_run
 
 ROOT = Path(__file__).parents[1]
 TEST_SPLITS = {"cnndm": 11_490, "swisstext": 10_000}
@@ -83,5 +81,4 @@ def test_other_articles_get_none():
 def test_a_figure_is_marked_where_only_a_sample_was_scored(tmp_path, of, cell):
     write_articles(tmp_path, corpus="cnndm", of=of)
     write_run(tmp_path, "lead3", {"kind": "baseline"}, hitting(5))
-    (section,) = analyse([Experiment.load("x", "x", ["lead3"], tmp_path / "runs", tmp_path / "evalset")], "rouge1")
-    assert tables(section)[0].rows[0][-1] == cell
+    assert tables(section_of(tmp_path))[0].rows[0][-1].text == cell

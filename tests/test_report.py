@@ -1,13 +1,15 @@
+"""The report's rows, tests and files."""
+
 import csv
 import io
 import json
+import re
 import shutil
 from dataclasses import replace
 from html import escape
 from pathlib import Path
 
 import numpy as np
-import pandas
 import pytest
 import yaml
 from markdown_it import MarkdownIt
@@ -15,17 +17,21 @@ from scipy import stats
 
 from copysum import __version__
 from copysum.errors import UserError
-from copysum.report import figures, style, write
+from copysum.report import write
 from copysum.report.analysis import analyse
-from copysum.report.experiments import Experiment, run_names
-from copysum.report.findings import findings
+from copysum.report.experiments import Experiment
+from copysum.report.figures import Image
+from copysum.report.findings import findings, headline
+from copysum.report.formats import latex, markdown
+from copysum.report.phrases import APART
 from copysum.report.records import article_scores, records
 from copysum.report.settings import ReportSettings
 from copysum.report.tables import tables
+from copysum.report.terminal import terminal_report
 from copysum.report.write import write_report
-from copysum.storage.files import write_jsonl
-from stages import context, plot, score
-from tests.scored_runs import ARTICLES, SCRIPT, hit_counts, hitting, words, write_articles, write_run
+from copysum.storage.files import read_json, write_jsonl
+from stages import plot, score
+from tests.scored_runs import SCRIPT, experiment_of, hit_counts, hitting, write_articles, write_run
 
 ROOT = Path(__file__).parents[1]
 LABELS = ["=1+1", r"50% & $x_1$ $\no$ | <b>"]
@@ -51,7 +57,7 @@ def add_run(root, name, predictions):
 
 
 def load(root, names=tuple(HITS), label="thesis", params=None):
-    return Experiment.load(label, "thesis", names, root / "runs", root / "evalset", params=params)
+    return experiment_of(root, names, label, params)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +66,7 @@ def scored(tmp_path_factory):
     write_articles(root)
     for name, hits in HITS.items():
         add_run(root, name, hitting(hits, swing=name.startswith("mini-bilstm-gpt")))
-    add_run(root, "markup", [SCRIPT] * ARTICLES)
+    add_run(root, "markup", [f"{SCRIPT} {text}" for text in hitting(1)])
     return root
 
 
@@ -84,17 +90,19 @@ def report(scored):
     return scored / "report"
 
 
+def texts(table):
+    return [dict(zip(table.header, (cell.text for cell in row), strict=True)) for row in table.rows]
+
+
 def run_plot(root, monkeypatch, matrix, baselines):
-    params = yaml.safe_load((ROOT / "params.yaml").read_bytes()) | {"matrix": matrix, "baselines": baselines}
-    params["local"]["corpus"] = "/home/ann/chats.csv"
-    (root / "params.yaml").write_text(yaml.safe_dump(params))
-    monkeypatch.chdir(root)
-    context._params.cache_clear()
-    try:
-        plot.main(root / "evalset", root / "runs", root / "plots")
-    finally:
-        context._params.cache_clear()
-    return (root / "plots" / "results.md").read_text(encoding="utf-8")
+    """The plot stage, but for the figures, which take most of its time."""
+    params = yaml.safe_load((ROOT / "params.yaml").read_bytes())
+    params |= {"matrix": matrix, "baselines": baselines, "systems": [], "extra": {"dataset": [], "system": []}}
+    params["local"]["corpus"] = "/data/chats.csv"
+    monkeypatch.setattr(plot, "all_params", lambda: params)
+    monkeypatch.setattr(write, "images", lambda sections: {})
+    plot.main(root / "evalset", root / "runs", root / "plots", root / "summary.json")
+    return read_json(root / "summary.json")
 
 
 def test_metrics_are_flat_and_say_which_articles(scored):
@@ -113,23 +121,21 @@ def test_the_score_stage_refuses_predictions_for_other_articles(root):
         score.main(root / "evalset", root / "runs" / "lead3", root / "lead3.json")
 
 
-def test_run_names():
-    matrix = {"seed": [1, 2], "dataset": ["mini"], "encoder": ["bilstm"], "embedding": ["plain"]}
-    expected = ["mini-bilstm-plain-1", "mini-bilstm-plain-2", "mini-allennlp", "lead3"]
-    assert run_names(matrix, ["lead3"], ["allennlp"]) == expected
+def test_the_summary_has_the_same_keys_for_any_matrix_and_no_run_that_has_left_it(root, monkeypatch, capsys):
+    found = run_plot(root, monkeypatch, MATRIX | {"dataset": ["mini"]}, ["lead3", "first20"])
+    # The gains are 20 and 40 in turn, so a resample's mean is 20 + Binomial(20, 1/2), whose middle runs from 6 to 14.
+    assert found == {
+        **{"best": "mini-bilstm-gpt", "rouge1": 60, "rouge2": 55.56, "scratch": "mini-bilstm-plain", "scratch_r1": 30},
+        **{"baseline": "lead3", "baseline_r1": 50, "gain": 30, "set": "ffffffff"},
+        **{"low": pytest.approx(26, abs=1), "high": pytest.approx(34, abs=1)},
+    }
+    printed = capsys.readouterr().out
+    assert printed == "\n" + (root / "plots/report.txt").read_text(encoding="utf-8")
+    assert printed.startswith("\nPretraining helps on chats.csv")
+    assert not any("small-" in path.read_text(encoding="utf-8") for path in (root / "plots").iterdir())
 
-
-@pytest.mark.parametrize(
-    ("changes", "baselines", "shown"),
-    [({"dataset": ["mini"], "embedding": ["gpt"]}, [], 1), ({"seed": []}, ["lead3"], 0), ({"seed": []}, [], 0)],
-)
-def test_the_plot_stage_goes_by_the_matrix_and_writes_every_file(root, monkeypatch, changes, baselines, shown):
-    text = run_plot(root, monkeypatch, MATRIX | changes, baselines)
-    assert {path.name for path in (root / "plots").iterdir()} == FILES
-    assert text.startswith(
-        f"# Results on {'chats.csv' if shown or baselines else 'toy'}, test split, 20 of 30 articles"
-    )
-    assert ("mini-bilstm-gpt" in text, "lead3" in text, "small" in text) == (shown, bool(baselines), False)
+    alone = run_plot(root, monkeypatch, MATRIX | {"seed": []}, ["lead3"])
+    assert (list(alone), alone["best"], alone["scratch"], alone["gain"]) == (list(found), "lead3", None, None)
 
 
 @pytest.mark.parametrize("name", ["predictions.jsonl", "scores.json", "system.json", "curve.csv"])
@@ -147,12 +153,31 @@ def test_scores_of_other_articles_are_refused(root):
 
 
 def test_seeds_make_one_row(section):
-    scores = tables(section)[0]
-    row = dict(zip(scores.header, scores.rows[0], strict=True))
+    row = texts(tables(section)[0])[0]
     assert (row["system"], row["ROUGE-1"], row["ROUGE-2"]) == ("mini-bilstm-plain", "30.00 ± 14.14", "22.22 ± 15.71")
     # Articles score 20 or 40, so a resample's mean is 20 + Binomial(20, 1/2), whose middle 95% run from 6 to 14.
     assert [*map(float, row["95% interval"].split(" to "))] == pytest.approx([26, 34], abs=1)
-    assert tables(section)[2].rows[-1][:3] == ["references", "10.0", "100.0"]
+    assert [*texts(tables(section)[2])[-1].values()][:3] == ["references", "10.0", "100.0"]
+
+
+@pytest.mark.parametrize(
+    ("system", "params", "joined"),
+    [
+        ({}, {}, True),
+        ({}, {"embeddings": {"unused": {"vectors": 1}}}, True),
+        ({"train_pairs": 2_900}, {}, False),
+        ({}, {"pick": "head"}, False),
+        ({}, {"recipe": "r", "recipes": {"r": {"decode": {"beam": 2}}}}, False),
+        ({}, {"datasets": {"mini": {"validation": 5}}}, False),
+    ],
+)
+def test_only_seeds_of_the_same_thing_are_joined(scored, system, params, joined):
+    one, two = load(scored, ["mini-bilstm-plain-1"], "one"), load(scored, ["mini-bilstm-plain-2"], "two", params)
+    two = replace(two, runs=[replace(two.runs[0], system=two.runs[0].system | system)])
+    (section,) = analyse([Experiment.merged("both", [one, two])], "rouge1")
+    apart = {"mini-bilstm-plain (one)": 20, "mini-bilstm-plain (two)": 40}
+    expected = {"mini-bilstm-plain": 30} if joined else apart
+    assert {row.title: row.score("rouge1") for row in section.variants} == pytest.approx(expected)
 
 
 def test_intervals_are_those_of_scipy(section):
@@ -170,7 +195,8 @@ def test_intervals_are_those_of_scipy(section):
 
 
 def test_a_variant_is_tested_against_the_strongest_lead_and_systems_that_differ_in_one_factor(section):
-    found = {(pair.variant.name, pair.other.name): pair.result for pair in section.comparisons}
+    kinds = ("plain", "lead", "factor")
+    found = {(pair.variant.name, pair.other.name): pair.result for pair in section.against(*kinds)}
     assert {pair: round(result.difference) for pair, result in found.items()} == {
         ("mini-bilstm-gpt", "mini-bilstm-plain"): 30,
         ("small-bilstm-gpt", "small-bilstm-plain"): 0,
@@ -188,26 +214,17 @@ def test_a_variant_is_tested_against_the_strongest_lead_and_systems_that_differ_
     assert (row["rouge1_vs_plain"], row["support_vs_plain"]) == pytest.approx((30, 100 / 3), abs=0.001)
 
 
-def test_findings_tell_the_gain_and_its_trend(section):
-    text = " ".join(findings(section))
-    assert "mini-bilstm-gpt beats plain (+30.00 ROUGE-1" in text
-    assert "small-bilstm-gpt shows no clear difference from plain" in text
-    assert "gains more with 3,000 training pairs than with 20,000 (+30.00" in text
-    assert "Length explains little" in text
+def test_the_findings_tell_the_gain_and_its_trend(section):
+    told = findings(section)
+    gain = "With gpt in place of its control, ROUGE-1 changes by +0.00 to +30.00"
+    assert f"{gain}: it is higher in 1 of 2 tests and not clearly different in 1." in told
+    assert "Pretraining gains more with 3,000 training pairs than with 20,000 (+30.00" in " ".join(told)
 
 
-def test_findings_say_so_when_there_is_no_difference(scored):
-    told = findings(analyse([load(scored, ["small-bilstm-plain-1", "small-bilstm-gpt-1"])], "rouge1")[0])
-    assert "The tests show no difference between pretrained systems and their controls." in told
-    assert any(sentence.startswith("With one seed") for sentence in told)
-
-
-def test_findings_warn_of_length_blanks_and_seeds_that_disagree(root):
-    for name, length in {"plain-1": 0, "plain-2": 5, "gpt-1": 4, "gpt-2": 9}.items():
-        add_run(root, f"mini-bilstm-{name}", [" ".join(words(n)[:length]) for n in range(ARTICLES)])
-    text = " ".join(findings(analyse([load(root, list(HITS)[:4])], "rouge1")[0]))
-    assert "Length may explain the gain of mini-bilstm-gpt" in text
-    assert "summaries of mini-bilstm-plain are blank" in text
+def test_seeds_that_disagree_are_told(root):
+    for name, hits in {"plain-1": 1, "plain-2": 5, "gpt-1": 4, "gpt-2": 9}.items():
+        add_run(root, f"mini-bilstm-{name}", hitting(hits))
+    text = markdown(analyse([load(root, list(HITS)[:4])], "rouge1"))
     assert "Some seeds point the other way for mini-bilstm-gpt against mini-bilstm-plain" in text
 
 
@@ -215,10 +232,10 @@ def test_experiments_are_compared_only_on_the_same_articles(scored):
     first, second = study(scored)
     (together,) = analyse([first, second], "rouge1")
     assert len(together.against("experiment")) == 2
-    assert [row.title for row in together.of_kind("baseline")] == ["lead3", "markup"]
+    assert [row.title for row in together.variants[-2:]] == ["lead3", "markup"]
     apart = analyse([first, replace(second, evalset=replace(second.evalset, fingerprint="other"))], "rouge1")
     assert [section.against("experiment") for section in apart] == [[], []]
-    assert write.markdown(apart).startswith(write.APART)
+    assert markdown(apart).startswith(APART)
 
 
 @pytest.mark.parametrize(("earlier", "differences"), [("first", [20, 70]), ("previous", [20, 50])])
@@ -238,8 +255,9 @@ def test_an_experiment_is_tested_against_one_that_differs_in_one_setting_if_ther
         for label, (width, beam) in recipes.items()
     ]
     (table,) = (table for table in tables(analyse(steps, "rouge1")[0]) if "differs in" in table.header)
-    assert [row[1:3] for row in table.rows] == [["base", "width"], ["wide", "beam"], ["base", "2 settings"]]
-    assert table.notes[1].startswith("Where several settings differ")
+    assert [(row["against"].split(":")[0], row["differs in"]) for row in texts(table)] == [
+        *(("base", "width"), ("wide", "beam"), ("base", "2 settings"))
+    ]
 
 
 def test_scores_with_other_signatures_are_never_compared(root):
@@ -257,52 +275,58 @@ def test_merged_experiments_are_reported_as_the_whole_matrix(scored, section):
     (merged,) = analyse([Experiment.merged("thesis", parts)], "rouge1")
     assert [len(row.runs) for row in merged.variants] == [2, 2, 2, 2, 1, 1]
     assert [trend.result.difference for trend in merged.trends] == pytest.approx([30])
-    assert findings(merged) == findings(section)
+    assert (headline(merged), findings(merged)) == (headline(section), findings(section))
 
 
-def test_each_embedding_has_a_colour_and_a_marker_of_its_own():
-    looks = style.looks(["mine", "plain", "bert", "glove_mbert", "glove", "glove_de", "minilm"])
-    assert len({look.color for look in looks.values()}) == len({look.marker for look in looks.values()}) == 7
-    assert looks["bert"].color == style.looks(["plain", "bert"])["bert"].color
+def test_latex_marks_the_best_and_the_significant(scored):
+    names = ["small-bilstm-plain-1", "small-bilstm-gpt-1", "mini-bilstm-gpt-1", "lead3"]
+    (
+        scores,
+        *_,
+    ) = re.findall(r"\\midrule\n(.*?)\\bottomrule", latex(analyse([load(scored, names)], "rouge1")), re.S)
+    assert [line.split(" & ")[:2] for line in scores.splitlines()] == [
+        [r"\textbf{small-bilstm-plain}", r"\textbf{70.00}"],
+        ["small-bilstm-gpt", r"\textbf{70.00}"],
+        ["mini-bilstm-gpt", r"60.00\rlap{$^*$}"],
+        ["lead3", r"50.00\rlap{$^*$}"],
+    ]
 
 
 def test_labels_stay_text_in_the_tables(report):
     for name in ("results.csv", "curves.csv"):
         firsts = {row[0].split(":")[0] for row in csv.reader(io.StringIO((report / name).read_text(encoding="utf-8")))}
         assert {"'=1+1", LABELS[1]} <= firsts
-    latex = r"50\% \& \$x\_1\$ \$\textbackslash{}no\$ \textbar{} \textless{}b\textgreater{}: mini-bilstm-gpt & "
-    assert latex in (report / "results.tex").read_text(encoding="utf-8")
+    escaped = r"50\% \& \$x\_1\$ \$\textbackslash{}no\$ \textbar{} \textless{}b\textgreater{}: mini-bilstm-gpt & "
+    assert escaped in (report / "results.tex").read_text(encoding="utf-8")
     assert r"| 50% \& \$x_1\$ \$\\no\$ \| \<b>: mini-bilstm-gpt " in (report / "results.md").read_text(encoding="utf-8")
-
-
-def test_labels_stay_text_in_the_figures(scored):
-    with style.house_style():
-        figure = figures._rouge(analyse(study(scored), "rouge1"), {})
-        labels = figure.axes[0].get_yticklabels()
-    assert f"{LABELS[1]}: mini-bilstm-gpt" in [label.get_text() for label in labels]
-    assert not any(label.get_parse_math() for label in labels)
 
 
 @pytest.mark.parametrize("label", ["- a", "1. a", "> a", "# a", "[a](b) *c* `d` <i>", "a |\n| b"])
 def test_a_label_stays_text_when_the_markdown_is_rendered(scored, label):
     experiments = [load(scored, ["mini-bilstm-gpt-1", "lead3"], label), load(scored, ["lead3"])]
-    html = MarkdownIt().enable("table").render(write.markdown(analyse(experiments, "rouge1")))
+    html = MarkdownIt().enable("table").render(markdown(analyse(experiments, "rouge1")))
     name = f"{escape(' '.join(label.split()))}: mini-bilstm-gpt"
-    assert f"<td>{name}</td>" in html
+    assert f">{name}</td>" in html
     assert f"<li>{name} beats lead3" in html
 
 
-def test_the_markdown_fits_a_terminal_and_loses_no_cell(scored):
-    sections = analyse([load(scored, label="a-rather-long-label"), load(scored, ["lead3"])], "rouge1")
-    text = write.markdown(sections)
-    assert max(map(len, text.splitlines())) <= 100
-    assert all(f" {cell} |" in text for table in tables(sections[0]) for row in table.rows for cell in row[1:])
+def test_the_terminal_gets_one_screen_of_plain_text_whatever_the_names_and_summaries_hold(root):
+    steering = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e"
+    found = [{"prediction": text, "raw_prediction": f"a{steering}b " * 200} for text in hitting(9)]
+    add_run(root, "small-bilstm-gpt-1", found)
+    add_run(root, "small-bilstm-gpt-2", found)
+    experiments = [load(root, label=f"{steering}{'long ' * 9}{n}") for n in range(3)]
+    lines = terminal_report(analyse(experiments, "rouge1"), Path("plots")).split("\n")
+    assert all(line.isprintable() and len(line) <= 100 for line in lines)
+    assert len(lines) < 55
+    assert sum(line.startswith("reference ") for line in lines) == 2
+    assert any(line.startswith("lead3 ") and line.endswith(" worse") for line in lines)
 
 
 def test_a_full_disk_leaves_the_earlier_report_whole(scored, report, tmp_path, monkeypatch):
     resource = pytest.importorskip("resource")
     out = shutil.copytree(report, tmp_path / "plots")
-    monkeypatch.setattr(write, "drawings", lambda sections: {})
+    monkeypatch.setattr(write, "images", lambda sections: {"ladder.png": Image(b"", "")})
     monkeypatch.setattr(write, "page", lambda *arguments: "x" * 200_000)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
@@ -317,39 +341,9 @@ def test_a_full_disk_leaves_the_earlier_report_whole(scored, report, tmp_path, m
 
 def test_the_report_repeats_byte_for_byte_and_only_the_page_holds_articles(scored, report, tmp_path):
     write_report(study(scored), ReportSettings(samples=2), tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == FILES
     assert all((tmp_path / name).read_bytes() == (report / name).read_bytes() for name in FILES)
     assert [name for name in FILES if b"confidential" in (report / name).read_bytes()] == ["report.html"]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_page_works_offline_in_a_browser(report):
-    from playwright.sync_api import sync_playwright
-
-    address, problems, requests = (report / "report.html").as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-        assert page.locator("caption").all_inner_texts() == [
-            *("Scores", "Faithfulness", "What the summaries are made of"),
-            *("Against plain", "Against lead3", "Against an earlier experiment", "The same pairs in support"),
-        ]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-        links = page.locator("details[open] a.copied").all()
-        assert len(links) >= 4
-        for link in links:
-            link.click()
-            lit = "spans => spans.filter(span => getComputedStyle(span).backgroundColor != 'rgba(0, 0, 0, 0)')"
-            place = page.locator(".article span").evaluate_all(f"{lit}.map(span => span.textContent).join('')")
-            assert place.strip() == link.inner_text().strip()
-        assert (page.locator("details").count(), page.locator("script, b").count()) == (2, 0)
-        assert page.locator("details[open] dd").last.inner_text().strip() == SCRIPT
-        assert f"{LABELS[1]}: mini-bilstm-gpt" in page.locator("tbody th").all_inner_texts()
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [address])
 
 
 def test_scores_by_article_open_from_a_study_and_from_a_workspace(tmp_path):
@@ -362,17 +356,9 @@ def test_scores_by_article_open_from_a_study_and_from_a_workspace(tmp_path):
         article_scores(tmp_path)
 
 
-@pytest.mark.parametrize("study", ["german", "ablation"])
-def test_the_kept_studies_give_the_scores_and_tests_that_they_did(study, tmp_path):
-    stored, experiments = pandas.read_csv(ROOT / "results" / study / "results.csv"), []
-    for label in stored.experiment.dropna().unique():
-        folder = ROOT / "results" / study / label.removeprefix(study)
-        shutil.unpack_archive(folder / "scores.zip", data := tmp_path / label)
-        names = sorted(path.name for path in (data / "runs").iterdir())
-        experiments.append(Experiment.load(label, "", names, data / "runs", data / "evalset", texts=False))
-    measure = {"german": "rouge2", "ablation": "rouge1"}[study]
-    (section,) = analyse(experiments, measure, "previous")
-    found = pandas.DataFrame(records(section))
-    columns = [name for name in stored if name.startswith(measure) and not name.endswith(("_system", "_sd"))]
-    ours, theirs = (frame.set_index(["experiment", "system"])[columns].sort_index() for frame in (found, stored))
-    pandas.testing.assert_frame_equal(ours, theirs, atol=1e-4)
+def test_scores_by_article_leave_out_runs_that_have_left_the_matrix(scored, tmp_path):
+    shutil.copytree(scored / "runs", tmp_path / "data/runs")
+    params = yaml.safe_load((ROOT / "params.yaml").read_bytes())
+    params |= {"matrix": MATRIX | {"dataset": ["small"], "seed": [2]}, "baselines": ["lead3"]}
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+    assert set(article_scores(tmp_path / "data/runs").run) == {"small-bilstm-plain-2", "small-bilstm-gpt-2", "lead3"}

@@ -1,27 +1,22 @@
 """What a reader must know before trusting a score."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import get_args
 
 import numpy as np
 
 from copysum.evaluation.uncertainty import LEVEL, PERMUTATIONS
-from copysum.report.analysis import Against, Section
-from copysum.report.experiments import Variant
+from copysum.report.analysis import Section
+from copysum.report.comparisons import verdict
 from copysum.report.phrases import listed, span
+from copysum.report.variants import Variant
 
 _FEW_ARTICLES = 30
-# In percent of a system's summaries.
-_MANY_BLANKS, _MANY_STUTTERS, _MANY_SPLICES = 5, 10, 10
-_COPIES = 90  # percent of its words stand in the article, where a system does not write its own
+_MANY_BLANKS, _MANY_STUTTERS, _MANY_SPLICES = 5, 10, 10  # percent of a system's summaries
 _FAULTS = {
     "blank": ("blank_rate", "are blank, and score 0."),
     "stutters": ("stutter_rate", "repeat a word within three words."),
-    "splices": (
-        "splice_rate",
-        "hold a sentence that no one sentence of the article supports. Copied pieces can join into a false claim, "
-        "so read the samples.",
-    ),
+    "splices": ("splice_rate", "join pieces that no one sentence of the article holds, which can make a false claim."),
 }
 
 
@@ -30,39 +25,57 @@ def faults(row: Variant, section: Section) -> list[str]:
     found = {
         "blank": row.score("blank_rate") >= _MANY_BLANKS,
         "stutters": row.has("stutter_rate") and _stutters(row, section),
-        "splices": row.has("splice_rate") and row.score("splice_rate") >= _MANY_SPLICES and not _rewords(row),
+        "splices": row.has("splice_rate") and row.score("splice_rate") >= _MANY_SPLICES and not row.rewrites,
     }
     return [fault for fault in found if found[fault]]
 
 
-def caveats(section: Section) -> Iterator[str]:
+def caveats(section: Section) -> list[str]:
+    """The gravest first."""
+    return [*_excluded(section), *_weak_tests(section), *_frequent_faults(section), *_seeds(section)]
+
+
+def _excluded(section: Section) -> Iterator[str]:
+    for row in (row for row in section.variants if row.fault):
+        yield f"{row.prefix}{row.name} is broken, and never called the best: it {row.fault}."
+    unranked = defaultdict(list)
+    for row in (row for row in section.variants if row.excluded == "unranked"):
+        unranked[row.about.unranked.rstrip(".")].append(row.prefix + row.name)
+    if unranked:
+        told = "; ".join(f"{listed(names)} ({reason})" for reason, names in unranked.items())
+        yield f"Unranked, and never called the best: {told}."
+
+
+def _weak_tests(section: Section) -> Iterator[str]:
     articles = section.evalset.articles
     if count := section.evalset.also_in_train:
         yield (
-            f"Warning: the training split also holds {count:,} of the {articles:,} scored documents, "
+            f"The training split also holds {count:,} of the {articles:,} scored documents, "
             "which may flatter a trained system."
         )
     if articles < _FEW_ARTICLES:
         count_text = "one article was" if articles == 1 else f"{articles} articles were"
-        yield f"Warning: only {count_text} scored, so the intervals are too narrow and the tests can show little."
-    if (tests := max(map(section.family, get_args(Against)))) >= LEVEL * PERMUTATIONS:
-        yield f"Warning: corrected for {tests:,} tests, no p can fall below {LEVEL}. Compare fewer systems at once."
-    found = {row: faults(row, section) for row in section.variants}
+        yield f"Only {count_text} scored, so the intervals are too narrow and the tests can show little."
+    if (tests := max(section.family.values(), default=0)) >= LEVEL * PERMUTATIONS:
+        yield f"Corrected for {tests:,} tests, no p can fall below {LEVEL}. Compare fewer systems at once."
+
+
+def _frequent_faults(section: Section) -> Iterator[str]:
+    found = {row: faults(row, section) for row in section.variants if not row.fault}
     for fault, (measure, sentence) in _FAULTS.items():
-        if rows := [row for row in section.variants if fault in found[row]]:
-            share, names = span([row.score(measure) for row in rows], "{:.0f}%"), listed([row.title for row in rows])
+        if rows := [row for row in found if fault in found[row]]:
+            share, names = span((row.score(measure) for row in rows), "{:.0f}%"), listed(row.title for row in rows)
             usual = f" (references: {section.references[measure]:.0f}%)" if fault == "stutters" else ""
             yield f'Warning "{fault}": {share} of the summaries of {names}{usual} {sentence}'
-    if own := [row.title for row in section.variants if _rewords(row) and row.has("support")]:
-        yield (
-            f"Support counts copied word pairs, so it cannot judge a system that writes its own words: {listed(own)}. "
-            "Go by entailment and the samples."
-        )
-    reasons = {row.prefix + row.name: row.about.unranked.rstrip(".") for row in section.variants}
-    groups = {reason: [name for name in reasons if reasons[name] == reason] for reason in reasons.values() if reason}
-    if groups:
-        told = "; ".join(f"{listed(names)} ({reason})" for reason, names in groups.items())
-        yield f"Unranked, so neither tested nor called the best: {told}."
+
+
+def _seeds(section: Section) -> Iterator[str]:
+    if doubtful := [pair for pair in section.comparisons if pair.seeds_overlap and verdict(pair.result)]:
+        names = {frozenset([pair.variant, pair.other]): pair for pair in doubtful}.values()
+        told = listed(f"{pair.variant.title} against {pair.other.title}" for pair in names)
+        yield f"Some seeds point the other way for {told}, so that may be luck in training."
+    if section.comparisons and any(len(row.runs) == 1 and row.about.role == "trained" for row in section.variants):
+        yield "With one seed, a test covers the choice of articles, not luck in training."
 
 
 def _stutters(row: Variant, section: Section) -> bool:
@@ -70,7 +83,3 @@ def _stutters(row: Variant, section: Section) -> bool:
     own = [np.where(run.scores.articles["support"] < 100, run.scores.articles["stutter_rate"], 0) for run in row.runs]
     longer = max(row.score("length") / max(section.references["length"], 1), 1)
     return bool(np.mean(own) >= section.references["stutter_rate"] * longer + _MANY_STUTTERS)
-
-
-def _rewords(row: Variant) -> bool:
-    return (copied := row.mean("copy_rate_1")) is not None and copied < _COPIES

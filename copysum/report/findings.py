@@ -1,35 +1,106 @@
-"""What the tests show, in a few plain sentences."""
+"""What the tests show, in plain sentences: the answer, and the lesser findings behind it."""
 
-from collections.abc import Iterable, Iterator
-from typing import get_args
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import Difference
-from copysum.report.analysis import Comparison, Section, Trend, differences, verdict
-from copysum.report.caveats import caveats, faults
-from copysum.report.experiments import FAITHFULNESS
-from copysum.report.phrases import listed, span
-from copysum.systems.system import Rung
+from copysum.report.analysis import Section
+from copysum.report.caveats import faults
+from copysum.report.comparisons import Comparison, verdict
+from copysum.report.phrases import form_of, listed, p_text, span, title_of
+from copysum.report.variants import FROM_SCRATCH, Variant
+from copysum.settings import differing
 
-RIVAL = "the best system without pretraining"
-_SPELLED_OUT = 3  # more comparisons than this are counted, not told one by one
+_LEADS = {
+    "better": "Pretraining helps",
+    "better by length": "Pretraining gains mostly by length",
+    "unclear": "Pretraining gives no clear gain",
+    "worse": "Pretraining does not help",
+    "worse by length": "Pretraining gives no gain",
+}
+_WITH_PRETRAINING = "With pretraining in the same model"
 _MOST = 6  # sentences on one question
 
 
-def p_text(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def findings(section: Section) -> list[str]:
+def headline(section: Section, cost: str = "") -> str:
+    """The answer, in two or three sentences. `cost` completes "at a cost of", as in "12 minutes of training"."""
     if not section.variants:
-        return ["There are no runs: the matrix and the list of baselines are empty."]
-    return [*filter(None, [headline(section)]), *answers(section), *caveats(section)]
+        return "There are no runs: the matrix and the list of baselines are empty."
+    if not (best := section.best):
+        return f"On {section.corpus}, no system can be called the best, as each is broken or unranked."
+    if not best.score(section.measure):
+        return f"On {section.corpus}, no ranked system scores above 0 in {title_of(section.measure)}."
+    if section.contests:
+        same = all(row is best for row, _ in section.contests)
+        opening = "It is the best system" if same else f"The best system is {best.title}"
+        return " ".join([*_contests(section), _about_best(section, best, opening, cost)])
+    only = "only ranked" if section.variants[1:] else "only"
+    opening = f"On {section.corpus}, the {'best' if section.ranking[1:] else only} system is {best.title}"
+    sentences = [_about_best(section, best, opening, cost)]
+    if (second := section.best_where(lambda row: row is not best)) and second is not _yardstick(section, best)[0]:
+        sentences.append(f"It {_told(section.between(best, second), f'the next best, {second.title},')}.")
+    return " ".join([*sentences, _why_no_contest(section)])
 
 
-def answers(section: Section) -> list[str]:
-    questions = [_close, _pretraining, _uncontrolled, _length, _size, _others, _rivals, _rival_sizes]
-    questions += [_lead, _factors, _experiments, _seeds]
-    return [sentence for question in questions for sentence in _few(question(section))]
+def _contests(section: Section) -> Iterator[str]:
+    first, *others = (section.between(*pair) for pair in section.contests)
+    row, rival = first.variant, first.other
+    pairs = "as many" if row.train_pairs == rival.train_pairs else f"{rival.train_pairs:,}"
+    told = _told(first, f"the best system trained from scratch on {pairs}, {rival.title},", spelled_out=True)
+    yield f"{_LEADS[first.outcome]} on {section.corpus}: after {row.train_pairs:,} training pairs, {row.title} {told}."
+    for pair in others:
+        pairs = f"{pair.other.train_pairs:,} pairs"
+        if pair.variant is row:
+            also = " also" if pair.outcome == first.outcome == "better" else ""
+            yield f"It{also} {_told(pair, f'the best trained from scratch on {pairs}, {pair.other.title},')}."
+        else:
+            yield f"After {pairs}, {pair.variant.title} {_told(pair, f'the best from scratch, {pair.other.title},')}."
+
+
+def _about_best(section: Section, best: Variant, opening: str, cost: str) -> str:
+    measure = section.measure
+    told = f"{opening}, with a {title_of(measure)} of {best.score(measure):.2f}"
+    if cost:
+        told += f" at a cost of {cost}"
+    if found := faults(best, section):
+        told += f", though it {listed('is often blank' if fault == 'blank' else fault for fault in found)}"
+    other, what = _yardstick(section, best)
+    if other:
+        spelled_out = not section.contests
+        told += f", and it {_told(section.between(best, other), f'{what}, {other.title},', spelled_out=spelled_out)}"
+    return f"{told}."
+
+
+def _yardstick(section: Section, best: Variant) -> tuple[Variant | None, str]:
+    """The best baseline, or where that wins, the best model."""
+    if best is not section.best_baseline:
+        return section.best_baseline, "the best baseline"
+    return section.best_where(lambda row: row.about.role != "baseline"), "the best model"
+
+
+def _why_no_contest(section: Section) -> str:
+    if not any(row.pretrained for row in section.ranking):
+        lacking = [row for row in section.variants if row.pretrained]
+        cause = "no ranked system is pretrained" if lacking else "no pretrained model was trained"
+    elif any(row.rung == FROM_SCRATCH and row.fault for row in section.variants):
+        cause = "no sound system was trained from scratch on as many pairs"
+    else:
+        cause = "no system was trained from scratch on as many pairs"
+    return f"Whether pretraining helps is open, as {cause}."
+
+
+def ties(section: Section) -> str:
+    """A sentence on the systems that may be as good as the best. Empty if there are none."""
+    outcomes = {pair.variant: pair.outcome for pair in section.against("best")}
+    close = [row.title for row in section.ranking[1:] if outcomes[row] == "unclear"]
+    return f"The test cannot tell {listed(close)} from {section.ranking[0].title}." if close else ""
+
+
+def on_loss(section: Section) -> str:
+    """A sentence on what pretraining does to the held-out loss. Empty if no loss compares with its control's."""
+    pairs = [pair for pair in section.against("plain") if "loss" in pair.results]
+    return _summed_up(_WITH_PRETRAINING, pairs, "loss") if pairs else ""
 
 
 def about_corpus(section: Section) -> str:
@@ -44,171 +115,111 @@ def about_corpus(section: Section) -> str:
     return told
 
 
-def headline(section: Section, cost: str = "") -> str:
-    """One sentence on `section.ranking[0]`: its score, interval, faithfulness and faults. Empty if none is ranked.
-
-    `cost` completes "at a cost of", as in "12 minutes of training".
-    """
-    if not section.ranking:
-        return ""
-    best, measure = section.ranking[0], section.measure
-    if not best.score(measure):
-        which = "system" if len(section.ranking) == len(section.variants) else "ranked system"
-        return f"On {section.corpus}, no {which} scores above 0 in {MEASURES[measure].title}."
-    low, high = section.intervals[best, measure]
-    interval = f" (95% interval {low:.2f} to {high:.2f})" if section.evalset.articles > 1 else ""
-    scores = [f"a {MEASURES[measure].title} of {best.score(measure):.2f}{interval}"]
-    scores += [
-        f"{MEASURES[name].title} of {best.score(name):.1f} out of 100" for name in FAITHFULNESS if best.has(name)
+def findings(section: Section) -> list[str]:
+    """All that the headline leaves out."""
+    controlled = section.against("plain")
+    questions = [
+        [ties(section), on_loss(section)],
+        _grouped(controlled, lambda pair: f"With {pair.variant.about.series} in place of its control"),
+        _faithfulness(section),
+        _uncontrolled(section),
+        _grouped(section.against("rival"), _rung_step),
+        _trends(section),
+        _grouped(section.against("lead"), lambda pair: f"From {pair.other.title} to the models"),
+        _grouped(section.against("factor"), _factor_step),
+        _grouped(section.against("experiment"), _experiment_step),
     ]
-    rank = "best" if len(section.ranking) > 1 else "only ranked" if len(section.variants) > 1 else "only"
-    told = f"On {section.corpus}, the {rank} system is {best.title}, with {listed(scores)}"
-    if cost:
-        told += f", at a cost of {cost}"
-    if found := faults(best, section):
-        told += f", but it {listed(['is often blank' if fault == 'blank' else fault for fault in found])}"
-    return f"{told}."
+    return [sentence for sentences in questions for sentence in _few(sentences)]
 
 
-def _close(section: Section) -> Iterator[str]:
-    if (rows := section.ranking) and section.evalset.articles > 1:
-        low = section.intervals[rows[0], section.measure][0]
-        if close := [row.title for row in rows[1:] if section.intervals[row, section.measure][1] >= low]:
-            theirs = "that" if len(close) == 1 else "those"
-            yield f"The interval of {rows[0].title} overlaps {theirs} of {listed(close)}."
+def _rung_step(pair: Comparison) -> str:
+    return f'From the best system without pretraining to the rung "{pair.variant.rung}"'
 
 
-def _pretraining(section: Section) -> Iterator[str]:
-    gains = section.against("plain")
-    if not gains:
-        return
-    if any(verdict(gain.result) for gain in gains):
-        yield f"Against {section.controls}, pretraining gives {_tally(gains)}."
-    else:
-        yield "The tests show no difference between pretrained systems and their controls."
-    if len(gains) <= _SPELLED_OUT:
-        yield from (f"{gain.variant.title} {_told(gain, gain.other.about.series, section)}." for gain in gains)
-        return
-    for name in dict.fromkeys(gain.variant.about.series for gain in gains):
-        own = [gain for gain in gains if gain.variant.about.series == name]
-        change = span([gain.result.difference for gain in own], "{:+.2f}")
-        yield f"With {name}, {MEASURES[section.measure].title} changes by {change}: {_tally(own)}."
+def _factor_step(pair: Comparison) -> str:
+    (key,) = differing([pair.variant.factors, pair.other.factors])
+    return f"From {key} {pair.other.factors.get(key)} to {pair.variant.factors.get(key)}"
+
+
+def _experiment_step(pair: Comparison) -> str:
+    return f"From {pair.other.runs[0].label} to {pair.variant.runs[0].label}"
+
+
+def _grouped(pairs: Iterable[Comparison], step: Callable[[Comparison], str]) -> Iterator[str]:
+    """A sentence for each step that the pairs take. A step that only one takes is told in full."""
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[step(pair)].append(pair)
+    for opening, (first, *others) in groups.items():
+        if others:
+            yield _summed_up(opening, [first, *others], first.measure)
+        else:
+            yield f"{first.variant.title} {_told(first, first.other.title)}."
+
+
+def _faithfulness(section: Section) -> Iterator[str]:
+    for name in (name for name in section.tested if not MEASURES[name].needs_reference):
+        if pairs := [pair for pair in section.against("plain") if name in pair.results]:
+            yield _summed_up(_WITH_PRETRAINING, pairs, name)
 
 
 def _uncontrolled(section: Section) -> Iterator[str]:
-    tested = {gain.variant for gain in section.against("plain")}
-    rows = [row for row in section.ranking if row.kind == "trained" and row.about.control and row not in tested]
-    for control in dict.fromkeys(tuple(row.about.control.items()) for row in rows):
-        names = listed([row.title for row in rows if tuple(row.about.control.items()) == control])
-        change = listed([f"{key} set to {value}" for key, value in control])
-        yield f"What pretraining gives {names} is not tested: that takes a run with {change}, and all else the same."
+    tested = {pair.variant for pair in section.against("plain")}
+    lacking = defaultdict(list)
+    for row in (row for row in section.ranking if row.about.control and row not in tested):
+        lacking[listed(f"{key} set to {value}" for key, value in row.about.control.items())].append(row.title)
+    for change, names in lacking.items():
+        yield f"There is no control for {listed(names)}: that takes a run with {change}, and all else the same."
 
 
-def _length(section: Section) -> Iterator[str]:
-    wins = [gain for gain in section.against("plain") if verdict(gain.result) > 0]
-    if confounded := [gain for gain in wins if gain.by_length >= gain.result.difference / 2]:
-        yield (
-            f"Length may explain the gain of {listed([gain.variant.title for gain in confounded])}: "
-            "the article's opening at the same lengths gains at least half as much."
-        )
-    elif wins:
-        yield "Length explains little of the gain: the article's opening at the same lengths gains under half as much."
-
-
-def _size(section: Section) -> Iterator[str]:
+def _trends(section: Section) -> Iterator[str]:
     for trend in section.trends:
-        yield f"{trend.prefix}Pretraining gains {_by_size(trend, section)}."
-
-
-def _rivals(section: Section) -> Iterator[str]:
-    for rung in get_args(Rung):
-        if own := [pair for pair in section.against("rival") if pair.variant.about.rung == rung]:
-            change = span([pair.result.difference for pair in own], "{:+.2f}")
-            title = MEASURES[section.measure].title
-            yield f'Against {RIVAL}, the rung "{rung}" changes {title} by {change}: {_tally(own)}.'
-
-
-def _rival_sizes(section: Section) -> Iterator[str]:
-    for trend in section.rival_trends:
-        yield f"Over {RIVAL}, {trend.prefix} gains {_by_size(trend, section)}."
-
-
-def _by_size(trend: Trend, section: Section) -> str:
-    amount = {1: "more", 0: "neither clearly more nor less", -1: "less"}[verdict(trend.result)]
-    sizes = f"with {trend.smallest:,} training pairs than with {trend.largest:,}"
-    return f"{amount} {sizes} ({_figures(trend.result, section)})"
-
-
-def _lead(section: Section) -> Iterator[str]:
-    if against := section.against("lead"):
-        best = max(against, key=lambda comparison: comparison.result.difference)
-        told = _told(best, best.other.title, section)
-        if len(against) == 1:
-            yield f"{best.variant.title} {told}."
-        else:
-            yield f"Against {best.other.title}, the models give {_tally(against)}."
-            yield f"The best model, {best.variant.title}, {told}."
-
-
-def _others(section: Section) -> Iterator[str]:
-    gains = section.against("plain")
-    for name in dict.fromkeys(name for gain in gains for name in gain.others):
-        tally = _tally([gain for gain in gains if name in gain.others], name)
-        yield f"In {MEASURES[name].title}, pretraining gives {tally}."
-
-
-def _factors(section: Section) -> Iterator[str]:
-    steps: dict[tuple[str, str, str], list[Comparison]] = {}
-    for pair in section.against("factor"):
-        (key,) = differences(pair.variant, pair.other)
-        steps.setdefault((key, pair.other.setting(key), pair.variant.setting(key)), []).append(pair)
-    for (key, old, new), own in steps.items():
-        if len(own) == 1:
-            yield f"With another {key}, {own[0].variant.title} {_told(own[0], own[0].other.title, section)}."
-        else:
-            change = span([pair.result.difference for pair in own], "{:+.2f}")
-            yield f"From {key} {old} to {new}, {MEASURES[section.measure].title} changes by {change}: {_tally(own)}."
-
-
-def _experiments(section: Section) -> Iterator[str]:
-    against = section.against("experiment")
-    for labels in dict.fromkeys((pair.variant.experiment.label, pair.other.experiment.label) for pair in against):
-        own = [pair for pair in against if (pair.variant.experiment.label, pair.other.experiment.label) == labels]
-        if len(own) == 1:
-            yield f"{own[0].variant.title} {_told(own[0], own[0].other.title, section)}."
-        else:
-            yield f"Against {labels[1]}, {labels[0]} gives {_tally(own)}."
-
-
-def _seeds(section: Section) -> Iterator[str]:
-    if doubtful := [pair for pair in section.comparisons if pair.seeds_overlap and verdict(pair.result)]:
-        names = listed([f"{pair.variant.title} against {pair.other.title}" for pair in doubtful])
-        yield f"Some seeds point the other way for {names}, so that may be luck in training."
-    if section.comparisons and any(len(variant.runs) == 1 for variant in section.of_kind("trained")):
-        yield "With one seed, a test covers the choice of articles, not luck in training."
+        amount = {1: "more", 0: "neither clearly more nor less", -1: "less"}[verdict(trend.result)]
+        sizes = f"with {trend.smallest:,} training pairs than with {trend.largest:,}"
+        change = f"{trend.result.difference:+z.2f} {title_of(section.measure)}"
+        yield f"{trend.subject} gains {amount} {sizes} ({change}, {_evidence(trend.result)})."
 
 
 def _few(sentences: Iterable[str]) -> list[str]:
-    told = list(sentences)
+    told = list(filter(None, sentences))
     return told if len(told) <= _MOST + 1 else [*told[:_MOST], f"The tables hold {len(told) - _MOST} more of these."]
 
 
-def _tally(comparisons: list[Comparison], measure: str = "") -> str:
-    verdicts = [verdict(pair.others[measure] if measure else pair.result) for pair in comparisons]
-    outcomes = {1: "a higher score", -1: "a lower score", 0: "no clear difference"}
-    first, *others = (f"{words} in {verdicts.count(sign)}" for sign, words in outcomes.items() if sign in verdicts)
-    if not others:
-        count = {1: "the one comparison", 2: "both comparisons"}.get(len(verdicts), f"all {len(verdicts)} comparisons")
-        return f"{outcomes[verdicts[0]]} in {count}"
-    return listed([f"{first} of {len(verdicts)} comparisons", *others])
+def _summed_up(opening: str, pairs: list[Comparison], measure: str) -> str:
+    """The range of the pairs' differences in a measure, and a count of what the tests say."""
+    outcomes = []
+    for pair in pairs:
+        word = {1: "higher", 0: "not clearly different", -1: "lower"}[verdict(pair.results[measure])]
+        outcomes.append(f"{word} mostly by length" if pair.mostly_length(measure) else word)
+    counts = [f"{word} in {outcomes.count(word)}" for word in sorted(set(outcomes))]
+    counts[0] += f" of {len(pairs)} test{'s' * (len(pairs) > 1)}"
+    change = span((pair.results[measure].difference for pair in pairs), form_of(measure, "+"))
+    return f"{opening}, {title_of(measure)} changes by {change}: it is {listed(counts)}."
 
 
-def _told(comparison: Comparison, other: str, section: Section) -> str:
-    verb = {1: "beats", 0: "shows no clear difference from", -1: "falls below"}[verdict(comparison.result)]
-    return f"{verb} {other} ({_figures(comparison.result, section)})"
+def _told(pair: Comparison, other: str, spelled_out: bool = False) -> str:
+    """What a test shows, to follow its first system's name. `other` names the second, and may end in a comma."""
+    result, name = pair.result, title_of(pair.measure)
+    if not verdict(result):
+        figures = f"{result.difference:+z.2f} {name}, {_evidence(result, spelled_out)}"
+        return f"shows no clear difference from {other.removesuffix(',')} ({figures})"
+    size = result if result.difference > 0 else pair.reversed().result
+    amount = f"by {size.difference:.2f} {name} ({_evidence(size, spelled_out)})"
+    if not pair.mostly_length(pair.measure):
+        return f"{'beats' if result.difference > 0 else 'falls below'} {other} {amount}"
+    fair = pair.fair(pair.measure)
+    share = "all" if fair.share >= 0.995 else f"{fair.share:.0%}"
+    equal = f"{fair.result.difference:+z.2f} ({span(fair.result.interval, '{:+z.2f}')})"
+    return (
+        f"scores {'above' if result.difference > 0 else 'below'} {other} {amount}, but {share} of that is length: "
+        f"at equal length the {'gain' if result.difference > 0 else 'difference'} is {equal}"
+    )
 
 
-def _figures(result: Difference, section: Section) -> str:
-    low, high = result.interval
-    p, measure = p_text(result.p_value), MEASURES[section.measure].title
-    return f"{result.difference:+.2f} {measure}, interval {low:+.2f} to {high:+.2f}, p {p if '<' in p else '= ' + p}"
+def _evidence(result: Difference, spelled_out: bool = False) -> str:
+    p = p_text(result.p_value)
+    interval, p = span(result.interval, "{:z.2f}"), f"p {p}" if "<" in p else f"p = {p}"
+    return f"95% interval {interval}, corrected {p}" if spelled_out else f"{interval}, {p}"
+
+
+answers = findings

@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 from copysum.evaluation.measures import ngrams
 from copysum.evaluation.support import STUTTER_WINDOW
-from copysum.text.markup import UNKNOWN, clean
+from copysum.text.markup import UNKNOWN
 
 SPAN = 3  # words in a row that count as copied or repeated
 
@@ -41,8 +40,8 @@ class Copy(NamedTuple):
 
 
 class Article:
-    def __init__(self, document: str, names: Container[str]) -> None:
-        self.words, self.names = clean(document).lower().split(), names
+    def __init__(self, words: Sequence[str], names: Container[str]) -> None:
+        self.words, self.names = [word.lower() for word in words], names
         self.held = {*self.words, *(part for word in self.words for part in word.split("-"))}
         self.places: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for place, span in enumerate(ngrams(self.words, SPAN)):
@@ -65,8 +64,8 @@ class Article:
         return found
 
     def doubts(self, summary: str) -> list[set[str]]:
-        """For each word of the cleaned summary, whether it is repeated, and whether invented, new or unknown."""
-        words = clean(summary).lower().split()
+        """For each word of the tokenized summary, whether it is repeated, and whether invented, new or unknown."""
+        words = summary.lower().split()
         kinds: list[set[str]] = [set() for _ in words]
         seen = set[tuple[str, ...]]()
         for start, span in enumerate(ngrams(words, SPAN)):
@@ -84,17 +83,6 @@ class Article:
                     factual = word in self.names or word in capitals or word in _NUMERALS or any(map(str.isdigit, word))
                     kinds[index].add("invented" if factual else "new")
         return kinds
-
-
-def mark(summary: str, document: str, names: Container[str]) -> list[tuple[str, str]]:
-    """The summary as (text, kinds) spans. The kinds, joined by spaces, are copied, repeated, invented, new, unknown."""
-    article, written = Article(document, names), clean(summary).split()
-    kinds = article.doubts(summary)
-    for start, _, length in article.copies(written):
-        for found in kinds[start : start + length]:
-            found.add("copied")
-    spans = groupby(zip(written, kinds, strict=True), key=lambda pair: " ".join(sorted(pair[1])))
-    return [(" ".join(word for word, _ in group), found) for found, group in spans]
 
 
 def _capitals(summary: str) -> set[str]:

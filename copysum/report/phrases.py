@@ -1,13 +1,50 @@
-"""Lists and ranges, as a sentence has them."""
+"""Lists, ranges and test results, as a sentence or a cell has them."""
+
+import re
+from collections.abc import Iterable
+
+from copysum.evaluation.measures import MEASURES
+from copysum.text.markup import COLOUR_CODE
+
+APART = "These runs were scored on different articles or in different ways. Scores compare only within a section."
 
 _NAMED = 3  # of a longer list
+# What steers a terminal, or turns the rest of a line round, and the halves of a character that cannot be written.
+_STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def listed(names: list[str]) -> str:
+def one_line(text: str) -> str:
+    """A user's text as nothing but text."""
+    return " ".join(_STEERING.sub(" ", COLOUR_CODE.sub("", text)).split())
+
+
+def listed(items: Iterable[str]) -> str:
+    names = list(items)
     if len(names) > _NAMED + 1:
         names = [*names[:_NAMED], f"{len(names) - _NAMED} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def span(values: list[float], form: str) -> str:
-    return " to ".join(dict.fromkeys([form.format(min(values)), form.format(max(values))]))
+def span(values: Iterable[float], form: str = "{:.2f}") -> str:
+    """From the lowest value to the highest."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(form.format, (ordered[0], ordered[-1]))))
+
+
+def p_text(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def title_of(measure: str) -> str:
+    return "held-out loss" if measure == "loss" else MEASURES[measure].title
+
+
+def form_of(measure: str, sign: str = "") -> str:
+    """The format of a measure's values, or with the sign "+" of their differences."""
+    return f"{{:{sign}z.{3 if measure == 'loss' else MEASURES[measure].decimals}f}}"
+
+
+def shortened(name: str, width: int) -> str:
+    """One line of at most `width` letters. The middle goes, as names differ at either end."""
+    name, half = one_line(name), width // 2 - 1
+    return name if len(name) <= width else f"{name[:half]}..{name[-half:]}"

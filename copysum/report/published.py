@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from copysum.evaluation.evalset import Evalset
-from copysum.report.settings import changed
+from copysum.settings import differing, flatten
 from copysum.storage.files import Record
 
 REFERENCES = "references"
@@ -51,8 +51,8 @@ _PAPER: dict[str, tuple[float | None, ...]] = {
 }
 # By corpus, with the size of its test split.
 _SOURCES = {"cnndm": (11_490, _THESIS_MEASURES, _THESIS), "swisstext": (10_000, _PAPER_MEASURES, _PAPER)}
-# Where a file comes from, and what changes no summary.
-_HARMLESS = re.compile(r"\b(download|elmo|revision|seed|rouge_sample|decode\.batch_size)\b")
+# Where a file comes from, what changes no summary, and a key that stored params of 0.2 and before lack.
+_HARMLESS = re.compile(r"\b(download|elmo|revision|seed|rouge_sample|decode\.batch_size|keep_overlap)\b")
 _CAVEATS = {
     "thesis/base-bilstm-bert": "leaves out the 86% of summaries that came out blank",
     "paper/large-attention-glove_de": "has a ROUGE-L above its ROUGE-1, which cannot be",
@@ -93,7 +93,11 @@ def _as_published(name: str, recipe: str | None, params: Record) -> bool:
     if any(entry not in _settings()[part] for part, entry in entries.items()):
         return False  # an entry of the user's that ends as ours do
     pairs = ((_settings()[part][entry], params[part].get(entry, {})) for part, entry in entries.items())
-    return all(_HARMLESS.search(key) for theirs, ours in pairs for key in changed(theirs, ours))
+    return all(_HARMLESS.search(key) for pair in pairs for key in differing(map(_switched_on, pair)))
+
+
+def _switched_on(entry: Record) -> Record:
+    return {key: value for key, value in flatten(entry).items() if value}
 
 
 @cache

@@ -9,11 +9,15 @@ import pandas
 
 from copysum.errors import UserError
 from copysum.evaluation.measures import MEASURES
-from copysum.report.analysis import Comparison, Section, differences
+from copysum.project.params import parse_past_params, read_yaml
+from copysum.report.analysis import Section
 from copysum.report.caveats import faults
+from copysum.report.comparisons import Comparison
 from copysum.report.published import REFERENCES, Published
+from copysum.report.variants import Variant
+from copysum.settings import differing
 from copysum.storage.files import Record
-from copysum.systems.system import Run
+from copysum.systems.runs import Run
 
 _DESCRIPTION = ("family", "series", "rung", "unranked")
 
@@ -22,12 +26,12 @@ def records(section: Section) -> Iterator[Record]:
     """Every figure of a section, one record a row."""
     for variant in section.variants:
         record: Record = {
-            "experiment": variant.experiment.label,
+            "experiment": variant.origin or variant.experiment.label,
             "system": variant.name,
-            "kind": variant.kind,
-            "recipe": "" if variant.kind == "baseline" else variant.experiment.recipe,
-            **{key: variant.setting(key) for key in ("dataset", "encoder", "embedding")},
-            "train_pairs": variant.train_pairs,
+            "kind": variant.about.role,
+            "recipe": "" if variant.about.role == "baseline" else variant.experiment.recipe,
+            **{key: variant.factors.get(key, "") for key in ("dataset", "encoder", "embedding")},
+            "train_pairs": variant.about.train_pairs,
             "runs": len(variant.runs),
             "scored_on": section.evalset.key,
             **{name: variant.mean(name) for name in [*variant.means(), "loss"] if not name.startswith("reference_")},
@@ -35,26 +39,52 @@ def records(section: Section) -> Iterator[Record]:
         for name in (name for name in MEASURES if (variant, name) in section.intervals):
             record[f"{name}_low"], record[f"{name}_high"] = section.intervals[variant, name]
             record[f"{name}_sd"] = variant.spread(name)
-        for pair in (pair for pair in section.comparisons if pair.variant is variant):
-            record |= _test_record(pair, section.measure)
+        for pair in (pair for pair in section.comparisons if pair.variant is variant and pair.against != "scratch"):
+            record |= _test_record(pair)
         record |= _published_cells(variant.published) | {"signature": variant.runs[0].scores.signature}
         record |= {key: variant.about.model_dump()[key] for key in _DESCRIPTION}
-        yield record | {"warning": ", ".join(faults(variant, section)), "also_in_train": section.evalset.also_in_train}
+        record |= {"warning": ", ".join(faults(variant, section)), "also_in_train": section.evalset.also_in_train}
+        yield record | {"best": variant is section.best, "broken": variant.fault}
     if section.variants:
         record = {"system": REFERENCES, "scored_on": section.evalset.key}
         record |= {name: mean for name, mean in section.references.items() if name in MEASURES}
         yield record | _published_cells(section.published_references)
 
 
-def _test_record(pair: Comparison, measure: str) -> Record:
-    against = f"other_{differences(pair.variant, pair.other)[0]}" if pair.against == "factor" else pair.against
+def _test_record(pair: Comparison) -> Record:
+    against: str = pair.against
+    if against == "factor":
+        against = f"other_{differing([pair.variant.factors, pair.other.factors])[0]}"
     record: Record = {}
-    for name, result in ({measure: pair.result} | pair.others).items():
+    for name, result in pair.results.items():
         key, (low, high) = f"{name}_vs_{against}", result.interval
         record |= {key: result.difference, f"{key}_low": low, f"{key}_high": high, f"{key}_p": result.p_value}
-    return record | {
-        f"{measure}_vs_{against}_by_length": pair.by_length,
-        f"{measure}_vs_{against}_system": pair.other.title,
+    key = f"{pair.measure}_vs_{against}"
+    return record | {f"{key}_by_length": pair.by_length(pair.measure), f"{key}_system": pair.other.title}
+
+
+def summary(section: Section) -> Record:
+    """The few figures of metrics/summary.json. Their keys and their meaning go by neither the matrix nor the params.
+
+    The keys are short, as `dvc metrics show` prints them side by side. The gain is the best system's in ROUGE-1 over
+    the best from scratch.
+    """
+
+    def described(row: Variant | None, key: str, **measures: str) -> Record:
+        scores = {name: row and round(row.score(measure), 2) for name, measure in measures.items()}
+        return {key: row and row.title} | scores
+
+    best, scratch = section.best, section.best_from_scratch
+    gain: list[float | None] = [None if scratch is None else 0.0] * 3
+    if best and scratch and best is not scratch:
+        result = section.between(best, scratch).results["rouge1"]
+        gain = [round(value, 2) for value in (result.difference, *result.interval)]
+    return {
+        **described(best, "best", rouge1="rouge1", rouge2="rouge2"),
+        **described(scratch, "scratch", scratch_r1="rouge1"),
+        **described(section.best_baseline, "baseline", baseline_r1="rouge1"),
+        **dict(zip(("gain", "low", "high"), gain, strict=True)),
+        "set": section.evalset.fingerprint[:8],
     }
 
 
@@ -63,8 +93,10 @@ def article_scores(folder: str | Path) -> pandas.DataFrame:
     folder, frames = Path(folder), []
     kept: dict[str, Path | zipfile.Path]
     kept = {path.parent.name: zipfile.Path(path, "runs/") for path in sorted(folder.glob("**/scores.zip"))}
+    wanted = None if kept else _runs_of_workspace(folder)
     for experiment, runs in (kept or {"": folder}).items():
-        for run in sorted((run for run in runs.iterdir() if (run / "scores.json").exists()), key=str):
+        scored = (run for run in runs.iterdir() if (run / "scores.json").exists())
+        for run in sorted((run for run in scored if wanted is None or run.name in wanted), key=str):
             system, scores = (json.loads((run / name).read_bytes()) for name in ("system.json", "scores.json"))
             about = Run.of(system, run.name)
             cells = {"experiment": experiment, "run": run.name, "system": about.variant}
@@ -73,6 +105,15 @@ def article_scores(folder: str | Path) -> pandas.DataFrame:
     if not frames:
         raise UserError(f"{folder} holds no scores: name a study's folder with a scores.zip, or data/runs")
     return pandas.concat(frames, ignore_index=True).infer_objects()
+
+
+def _runs_of_workspace(folder: Path) -> set[str] | None:
+    """If `folder` is a workspace's data/runs, the runs that its params ask for. Earlier ones may still lie there."""
+    folder = folder.absolute()
+    params = folder.parent.parent / "params.yaml"
+    if folder.parts[-2:] != ("data", "runs") or not params.is_file():
+        return None
+    return {run.name for run in parse_past_params(read_yaml(params.read_bytes())).runs()}
 
 
 def _published_cells(found: Published | None) -> Record:
