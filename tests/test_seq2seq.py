@@ -234,6 +234,16 @@ def test_the_word_table_learns_when_asked_or_random(tiny, keys, learns):
     assert network.lm_head.weight.requires_grad == network.shared.weight.requires_grad == learns
 
 
+@pytest.mark.parametrize(
+    ("family", "depth", "layers"), [("t5", "num_layers", "encoder.block"), ("bart", "encoder_layers", "encoder.layers")]
+)
+def test_the_lowest_layers_can_stay_as_they_are(tmp_path, family, depth, layers):
+    folder = FAMILIES[family](tmp_path, **{depth: 2})
+    moved = changed(weights(fit(folder, freeze_layers=1, train={"epochs": 1})), weights(folder))
+    in_encoder = {name for name in moved if "encoder." in name}
+    assert in_encoder and all(f"{layers}.1." in name for name in in_encoder) and moved - in_encoder
+
+
 def test_the_control_reads_no_weights_and_follows_its_seed(tiny, tmp_path):
     folder = shutil.copytree(tiny("bart"), tmp_path / "bare")
     (folder / "model.safetensors").unlink()

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copysum.corpus.encodings import decode_lines
-from copysum.corpus.sources import Source
+from copysum.corpus.source import Source, decode_lines
 from copysum.errors import UserError
 from copysum.progress import Progress
 from copysum.text.vocabulary import PAD, SPECIALS, Vocabulary

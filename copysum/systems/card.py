@@ -129,9 +129,8 @@ def _extractor(config: Record) -> list[str]:
     settings = config["settings"]
     what = "An extractor: it scores the sentences of a document, and writes the best of them whole."
     if settings["model"]:
-        state = (
-            "from random weights" if not settings["pretrained"] else "frozen" if settings["frozen"] else "fine-tuned"
-        )
+        state = "frozen" if settings["frozen"] else "fine-tuned"
+        state = state if settings["pretrained"] else "from random weights"
         what += f" It reads with the encoder `{settings['model']}`, {state}."
     return [
         what,

@@ -7,6 +7,7 @@ import torch
 import transformers
 from torch import nn
 from transformers import AutoModelForSeq2SeqLM
+from transformers.activations import NewGELUActivation
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.compute.linear import use_fast_linear
@@ -36,6 +37,7 @@ def open_network(name: str, revision: str, hardware: Hardware, learning: Seq2Seq
 
 def for_training(network: Any, settings: Seq2Seq) -> Any:
     """`network` with a gradient for only the weights that learn. Under LoRA it is wrapped by peft."""
+    _quicken(network, settings)
     if settings.gradient_checkpointing:
         if not network.supports_gradient_checkpointing:
             raise UserError(f"{settings.model} has no gradient checkpointing: set gradient_checkpointing to false")
@@ -43,7 +45,7 @@ def for_training(network: Any, settings: Seq2Seq) -> Any:
         enable = getattr(network, "activation_checkpointing_enable", network.gradient_checkpointing_enable)
         enable({"use_reentrant": False})
     if settings.fine_tune == "whole":
-        _freeze_tables(network, settings)
+        _freeze(network, settings)
         return network
     import peft  # takes seconds
 
@@ -52,8 +54,27 @@ def for_training(network: Any, settings: Seq2Seq) -> Any:
     return peft.get_peft_model(network, config)
 
 
-def _freeze_tables(network: Any, settings: Seq2Seq) -> None:
-    if settings.freeze_words and settings.pretrained:
+def _quicken(network: Any, settings: Seq2Seq) -> None:
+    """T5 has one rate for all its dropout, and spells its GELU out in eight steps where torch has one."""
+    for layer in list(network.modules()):
+        if isinstance(getattr(layer, "act", None), NewGELUActivation):
+            layer.act = nn.GELU(approximate="tanh")
+        if not settings.inner_dropout and hasattr(layer, "relative_attention_num_buckets"):
+            layer.dropout = 0.0
+        if not settings.inner_dropout and hasattr(layer, "DenseReluDense"):
+            layer.DenseReluDense.dropout.p = 0.0
+
+
+def _freeze(network: Any, settings: Seq2Seq) -> None:
+    if not settings.pretrained:
+        return
+    if settings.freeze_layers:
+        encoder = network.get_encoder()
+        layers = next(part for part in encoder.modules() if isinstance(part, nn.ModuleList))
+        encoder.requires_grad_(False)
+        layers[settings.freeze_layers :].requires_grad_(True)
+        network.get_input_embeddings().requires_grad_(True)  # the decoder reads it too
+    if settings.freeze_words:
         network.get_input_embeddings().requires_grad_(False)
         network.get_output_embeddings().requires_grad_(False)
 
@@ -79,7 +100,7 @@ def _check_memory(name: str, config: Any, hardware: Hardware, learning: Seq2Seq 
         outline = _build(config)
     numbers, remedy = outline.num_parameters(), "take a smaller model"
     if learning and learning.fine_tune == "whole":
-        _freeze_tables(outline, learning)
+        _freeze(outline, learning)
         # A gradient, Adam's two moments, and in main memory the best epoch's copy.
         numbers += (3 if hardware.device.type == "cuda" else 4) * outline.num_parameters(only_trainable=True)
         remedy += ", or set `fine_tune: lora`"

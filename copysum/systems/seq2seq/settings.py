@@ -68,6 +68,7 @@ class Seq2Seq(Generator):
     fine_tune: Literal["whole", "lora", "none"] = "none"
     lora: Lora = Lora()
     freeze_words: bool = True  # keeps the word table as it is, unless it is random
+    freeze_layers: NonNegativeInt = 0  # and so many of the encoder's lowest layers, which saves their backward pass
     inner_dropout: bool = False  # inside attention and feed-forward layers, where it costs time and memory
     gradient_checkpointing: bool = False
     clip: Clip = Clip()
@@ -99,6 +100,8 @@ class Seq2Seq(Generator):
             raise ValueError("`pretrained: false` needs training: put it under `models`, with fine_tune whole or lora")
         if self.lora != Lora() and self.fine_tune != "lora":
             raise ValueError("the keys under `lora` need `fine_tune: lora`")
+        if self.freeze_layers and self.fine_tune != "whole":
+            raise ValueError("`freeze_layers` needs `fine_tune: whole`")
         return self
 
     @property

@@ -114,7 +114,5 @@ class Seq2SeqSystem(System):
                 room = self.model.room[0]
                 logger.warning(f"{cut:,} of {len(articles):,} documents were cut to their first {room} pieces.")
             if foreign := self._last.foreign_documents:
-                logger.warning(
-                    f"{foreign:,} of {len(articles):,} documents are in a language that this model cannot write."
-                )
+                logger.warning(f"The model cannot write the language of {foreign:,} of {len(articles):,} documents.")
         return self._last
