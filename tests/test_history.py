@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from copysum.project.history import Row, differing, find_rows, table
+from copysum.project.history import Row, differences, find_rows, table
 from tests.workspaces import RUN, call, commit, edit
 
 
@@ -37,7 +37,7 @@ def test_commits_experiments_and_the_workspace_are_listed_with_the_params_that_r
         ("workspace", RUN),
     ]
     key = "recipes.demo.decode.beam"
-    assert differing(rows) == [{key: 4}, {}, {key: 2}, {key: 9}]
+    assert differences(rows) == [{key: 4}, {}, {key: 2}, {key: 9}]
     assert table(rows).splitlines()[-1].split()[2::4] == ["13.50", "decode.beam=9"]
 
 
@@ -50,10 +50,16 @@ def test_a_run_that_was_trained_again_and_not_yet_scored_is_left_out(workspace):
     assert "workspace" not in [row.experiment for row in find_rows(workspace)]
 
 
+def test_a_run_that_has_left_the_matrix_is_not_the_workspaces(workspace):
+    call(workspace, "git", "update-ref", "-d", "HEAD")  # so that no commit holds the runs
+    edit(workspace, "matrix.dataset=[]")
+    assert [(row.experiment, row.run) for row in find_rows(workspace)] == [("workspace", "lead1")]
+
+
 def test_a_default_counts_as_a_value_and_recipes_differ_by_name():
     params = [{"models.x": {"kind": "extractor"}}, {"models.x": {"kind": "extractor", "width": 8}}]
     params += [{"recipes.a.train": {"epochs": 1}}, {"recipes.b.train": {"epochs": 2}}]
-    found = differing([Row("", "", each, {}) for each in params])
+    found = differences([Row("", "", each, {}) for each in params])
     assert found == [{}, {"models.x.width": 8}, {"recipe": "a"}, {"recipe": "b"}]
 
 

@@ -12,7 +12,8 @@ import yaml
 from copysum import progress
 from copysum.errors import INTERRUPTED, note
 from copysum.project import following
-from copysum.project.following import Follower, Screen, Tally, stage_names
+from copysum.project.dag import stage_names
+from copysum.project.following import Repro, Screen, Tally
 from tests.workspaces import ENVIRONMENT, call, edit
 
 ROOT = Path(__file__).parents[1]
@@ -31,39 +32,38 @@ run(main)
 """
 
 
-def test_a_run_has_a_line_for_each_stage_that_ran_and_then_the_table(workspace):
+@pytest.mark.slow
+def test_a_run_names_the_stages_that_ran_and_prints_the_report_or_one_message(workspace):
     edit(workspace, "baselines=[lead1,lead3,first20]")
     output = call(workspace, "copysum", "run")
-    lines = [line.split()[:-2] for line in output.partition("\n\n")[0].splitlines()]
-    assert lines == [["check"], ["baseline", "2", "of", "3"], ["score_baseline", "2", "of", "3"], ["plot"]]
-    assert (workspace / "plots/results.md").read_text(encoding="utf-8") in output
+    progress, _, report = output.partition("\n\n")
+    assert all(names in progress for names in ("check", " baseline (2)", "score_baseline (2)", "plot"))
+    assert "train" not in progress
+    assert "WARNING" not in output
+    assert report.strip() == (workspace / "plots/report.txt").read_text(encoding="utf-8").strip()
     assert "Running stage 'baseline@lead3'" in (workspace / "data/logs/run.log").read_text()
 
-
-def test_a_failure_is_one_message(workspace):
     edit(workspace, "+recipes.demo.train.lerning_rate=1")
     message = "error: check failed: params.yaml: unknown key recipes.demo.train.lerning_rate"
     assert call(workspace, "copysum", "run", fails=True) == f"{message} (log: {workspace}/data/logs/run.log)\n"
 
 
-def test_the_default_run_is_told_in_few_lines(capsys):
-    stages = stage_names(ROOT, yaml.safe_load((ROOT / "params.yaml").read_bytes()))
+def test_the_stages_are_those_of_the_matrices():
+    stages = stage_names((ROOT / "dvc.yaml").read_bytes(), yaml.safe_load((ROOT / "params.yaml").read_bytes()))
     assert {"check", "embed@mini-minilm", "train@mini-attention-minilm-1", "score_baseline@lead1"} <= set(stages)
-    tally = Tally(stages, Screen())
-    for stage in [*stages, ""]:
-        tally.move_to(stage, running=True)
-    assert 13 <= len(capsys.readouterr().err.splitlines()) <= 20
 
 
-def test_the_status_says_how_long_the_rest_of_a_matrix_takes(monkeypatch):
+def test_quick_stages_share_a_line_and_restored_ones_have_none(monkeypatch, capsys):
     clock = [0]
     monkeypatch.setattr(following, "monotonic", lambda: clock[0])
-    tally = Tally(["vocab", *(f"train@{n}" for n in "abcde")], Screen())
-    for stage, running, seconds in (("vocab", True, 7), ("train@a", False, 1), ("train@b", True, 90)):
-        tally.move_to(stage, running)
-        clock[0] += seconds
-    tally.move_to("train@c", True)
-    assert tally.status("5%") == "[4/6] train@c 5%; then about 3 min for 2 more"
+    seconds = {"check": 1, "download": 0, "vocab": 25, "train@a": 0, "train@b": 90, "train@c": 90, "plot": 3}
+    tally = Tally(list(seconds), Screen())
+    for stage in seconds:
+        tally.move_to(stage, running=bool(seconds[stage]))
+        clock[0] += seconds[stage]
+    assert tally.status("5%").startswith("[7/7] plot 5%")
+    tally.move_to("", running=False)
+    assert capsys.readouterr().err.splitlines() == ["   26 s  check, vocab", "  3 min  train (2)", "    3 s  plot"]
 
 
 @pytest.mark.parametrize(
@@ -75,10 +75,10 @@ def test_the_status_says_how_long_the_rest_of_a_matrix_takes(monkeypatch):
     ],
 )
 def test_the_cause_of_a_failure_is_picked_from_the_output(tmp_path, output, cause):
-    follower = Follower(tmp_path / "log", Screen())
+    repro = Repro(tmp_path / "log", Screen())
     for line in ["Running stage 'train@a':", "> python", *output[:-1], f"WARNING: failed to run: python, {output[-1]}"]:
-        follower.read(line)
-    assert follower.problem() == f"train@a failed: {cause} (log: {tmp_path / 'log'})"
+        repro.read(line)
+    assert repro.problem() == f"train@a failed: {cause} (log: {tmp_path / 'log'})"
 
 
 def test_details_and_the_libraries_warnings_go_to_the_stages_log(tmp_path):

@@ -1,7 +1,7 @@
 """No command deletes a file that the user has put among our outputs."""
 
-from copysum.project.results import keep_results
-from copysum.project.study import plan_study
+import pytest
+
 from copysum.storage.files import read_json, read_jsonl, write_jsonl
 from tests.toys import toy_records
 from tests.workspaces import RUN, call, edit, repro
@@ -9,6 +9,7 @@ from tests.workspaces import RUN, call, edit, repro
 NOT_MADE_YET = ["data/corpus", "data/features", "data/resume", "data/downloads", "results/trial/one/metrics"]
 
 
+@pytest.mark.slow
 def test_a_file_in_each_output_folder_outlives_every_command(workspace):
     made = [path for top in ("data", "models", "metrics", "plots") for path in (workspace / top).rglob("*")]
     made = [path for path in made if path.parent.parent.name != "resume"]  # a checkpoint's own folder is no output
@@ -31,13 +32,12 @@ def test_a_file_in_each_output_folder_outlives_every_command(workspace):
     call(workspace, "dvc", "exp", "run", "-S", "corpora.local.limit=9", "evalset")
     assert lost() == []
     call(workspace, "copysum", "study", "trial")
-    plans = plan_study(workspace, "trial")
-    keep_results(workspace, "trial", plans, plans)  # as a second run of the study does
     assert lost() == []
     call(workspace, "copysum", "clean", "--unfinished")
     assert lost() == []
 
 
+@pytest.mark.slow
 def test_a_corpus_in_data_corpus_is_read_and_left_as_it_is(workspace):
     write_jsonl(workspace / "data/corpus/train.jsonl", toy_records(20))
     call(workspace, "dvc", "exp", "run", "download", "-S", "local.corpus=data/corpus")

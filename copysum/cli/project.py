@@ -1,8 +1,9 @@
 """The commands that work on a workspace."""
 
 import shlex
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,21 +11,25 @@ from copysum import __version__
 from copysum.errors import UserError, note
 from copysum.project import workspace
 
+if TYPE_CHECKING:
+    from copysum.project.study import Plan
+
 
 def run() -> None:
-    """Run the pipeline as `dvc repro` does, with one line for each stage, and print the table of results.
+    """Run the pipeline as `dvc repro` does, with a few lines on its progress, and print the results.
 
     \b
     Example:
       copysum run
     """
-    from copysum.project.following import Screen, follow, stage_names
+    from copysum.project.dag import stage_names
+    from copysum.project.following import Repro, Screen
     from copysum.project.params import read_yaml
 
     root = workspace.find(Path())
-    follow(root, ["repro"], stage_names(root, read_yaml((root / "params.yaml").read_bytes())), "run", Screen())
+    stages = stage_names((root / "dvc.yaml").read_bytes(), read_yaml((root / "params.yaml").read_bytes()))
+    Repro(root / "data" / "logs" / "run.log", Screen()).follow(root, [], {}, stages)
     print("\n" + (root / "plots" / "results.md").read_text(encoding="utf-8"))
-    print(f"Tables, figures and report.html are in {root / 'plots'}")
 
 
 def upgrade(
@@ -49,20 +54,20 @@ def upgrade(
 def clean(
     unfinished: Annotated[bool, typer.Option("--unfinished", help="Also delete stopped runs' checkpoints.")] = False,
 ) -> None:
-    """Delete the stored frozen vectors, which a run computes again, and what interrupted experiments have left.
+    """Delete the stored frozen vectors, which a run computes again, and the clones that killed studies have left.
 
     \b
     Examples:
       copysum clean
       copysum clean --unfinished
     """
-    from copysum.project.exps import COPIES, remove_copies
+    from copysum.project.snapshot import SCRATCH, remove_abandoned
 
     root = workspace.find(Path())
     data = root / "data"
     for folder in [data / "features", data / "resume"] if unfinished else [data / "features"]:
         print(f"{folder}: freed {workspace.clear_cache(folder) / 1e6:,.0f} MB")
-    print(f"{root / COPIES}: freed {remove_copies(root) / 1e6:,.0f} MB")
+    print(f"{root / SCRATCH}: freed {remove_abandoned(root) / 1e6:,.0f} MB")
 
 
 def study(
@@ -74,7 +79,7 @@ def study(
         list[str] | None,
         typer.Option(metavar="EXPERIMENT", help="Run this one, and take the others from results/NAME. Repeatable."),
     ] = None,
-    dry: Annotated[bool, typer.Option("--dry", help="Check the params and print the commands; run nothing.")] = False,
+    dry: Annotated[bool, typer.Option("--dry", help="Check the params and print them as DVC's commands.")] = False,
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", min=1, help="Runs at a time. By default, what suits this machine.")
     ] = None,
@@ -93,11 +98,7 @@ def study(
       copysum study best --estimate
     """
     from copysum.advice import best
-    from copysum.project.exps import shown_name
-    from copysum.project.jobs import run_plans
-    from copysum.project.results import find_kept, keep_results
-    from copysum.project.study import check_inputs, choose, list_studies, plan_study
-    from copysum.report.experiments import run_names
+    from copysum.project.study import choose, list_studies, plan_study
 
     root = workspace.find(Path())
     if name is None:
@@ -112,7 +113,8 @@ def study(
     plans = choose(everything, only or [])
     if dry:
         for plan in plans:
-            print(shlex.join(["dvc", *plan.arguments(plan.name)]))
+            settings = [word for override in plan.overrides for word in ("-S", override)]
+            print(shlex.join(["dvc", "exp", "run", "--temp", "--name", plan.name, *settings]))
         return
     if estimate:
         from copysum.estimate.study import estimate_plans
@@ -120,25 +122,38 @@ def study(
 
         print(*told(estimate_plans(root, plans, jobs), root), sep="\n")
         return
-    others = [plan for plan in everything if plan not in plans]
-    kept = find_kept(root, name, others)  # fails now, and not after the training
-    check_inputs(root, plans)
-    workspace.prepare_git(root)
-    if added := workspace.track_new_code(root):
-        note(f"Added to git's index, so that the experiments have them: {', '.join(added)}")
-    problems = run_plans(root, plans, jobs)
-    if finished := [plan for plan in plans if plan.name not in problems]:
+    _run_study(root, name, everything, plans, jobs)
+
+
+def _run_study(root: Path, name: str, everything: list["Plan"], plans: list["Plan"], jobs: int | None) -> None:
+    """Until the last experiment has ended, nothing is written that git would see."""
+    from copysum.advice import best
+    from copysum.project.jobs import Runner
+    from copysum.project.recording import commit_clone, name_experiment
+    from copysum.project.results import find_kept, keep_results, pack
+    from copysum.project.snapshot import Snapshot
+    from copysum.project.study import check_inputs
+
+    with Snapshot.taken(root) as snapshot:
+        others = [plan for plan in everything if plan not in plans]
+        kept = find_kept(root, name, others)  # fails now, and not after the training
+        check_inputs(root, plans)
+        runner, staged, packed, commits = Runner(snapshot), snapshot.scratch / "results", {}, []
+        for plan, clone in runner.finish(plans, jobs):
+            packed[plan.label] = pack(root, plan, clone, staged / plan.label)
+            commits.append((plan, commit_clone(snapshot, clone, plan.name)))
+        revisions = [(plan, name_experiment(snapshot, commit, plan.name)) for plan, commit in commits]
         # What results/NAME holds of an experiment that has now failed stays there, and out of the report.
-        results = keep_results(root, name, [plan for plan in everything if plan.name not in problems], finished)
-        print("\n" + (results / "results.md").read_text(encoding="utf-8"))
-        print(f"Tables, figures and report.html are in {results}")
+        reported = [plan for plan in everything if plan.name not in runner.problems]
+        if packed:
+            print("\n" + keep_results(root, name, reported, packed, staged))
     if missing := [plan.label for plan in others if plan.label not in kept]:
         note(f"Not run yet, and so not in the report: {', '.join(missing)}")
-    for plan in finished:
-        for trained in run_names(dict(plan.params.matrix), [], [], plan.params.systems)[:1]:
-            print(f"To get a model out: dvc get . models/{trained} --rev {shown_name(root, plan.name)}")
-    if finished and name == best.NAME:
-        print("", *best.answer(root, [plan for plan in everything if plan.name not in problems]), sep="\n")
-    if problems:
+    for plan, revision in revisions:
+        if trained := [run.name for run in plan.params.runs() if run.role == "trained"]:
+            print(f"To get a model out: dvc get . models/{trained[0]} --rev {revision}")
+    if packed and name == best.NAME:
+        print("", *best.answer(root, reported), sep="\n")
+    if problems := runner.problems:
         note(f"Not finished: {', '.join(problems)}. What has run is kept, and the same command goes on from there.")
-        raise UserError("\n".join(dict.fromkeys(problems.values())))
+        raise UserError("\n".join(dict.fromkeys(chain(*problems.values()))))

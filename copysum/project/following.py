@@ -1,50 +1,24 @@
-"""DVC's output, cut down to a line for each stage of dvc.yaml and a status line. All of it goes to a log."""
+"""`dvc repro`, with its output cut down to a few lines and a status line. All of it goes to a log."""
 
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
-from statistics import fmean
 from time import monotonic
-from typing import Any
-
-import psutil
 
 from copysum.errors import FOLLOWED, NOTE, PROGRESS, UserError
 from copysum.progress import SECONDS_BETWEEN_LINES
-from copysum.project import workspace
-from copysum.project.params import read_yaml
+from copysum.project import tether, workspace
+from copysum.project.dag import group
 
+SECONDS_FOR_A_LINE = 20  # quicker stages share a line with those after them
 STAGE = re.compile(r"(Running s|S)tage '([^']+)'(:| didn't change| is cached)")
 FAILED = re.compile(r"failed to run: .*, exited with (-?\d+)$")
 KEY_MISSING = re.compile(r"Could not find '|missing from 'params.yaml'")
-
-
-def stage_names(root: Path, values: dict[str, Any]) -> list[str]:
-    """The stages that DVC makes of dvc.yaml and these params, such as train@mini-bilstm-plain-1."""
-
-    def axis(given: Any) -> list[Any]:
-        if not isinstance(given, str):
-            return given
-        found: Any = values
-        for key in given.strip("${}").split("."):
-            found = found.get(key, {})
-        return found
-
-    with suppress(AttributeError, KeyError, TypeError):  # what is wrong with the files is for DVC and `check` to say
-        stages = read_yaml((root / "dvc.yaml").read_bytes(), "dvc.yaml")["stages"]
-        cells = {name: product(*map(axis, stage.get("matrix", {}).values())) for name, stage in stages.items()}
-        return [f"{name}@{'-'.join(map(str, cell))}" if cell else name for name in cells for cell in cells[name]]
-    return []
-
-
-def group(stage: str) -> str:
-    return stage.partition("@")[0]
 
 
 def duration(seconds: float) -> str:
@@ -77,8 +51,8 @@ class Screen:
             self.say(line)
 
 
-class Follower:
-    """What one DVC process has done so far, read from its output."""
+class Repro:
+    """One run of `dvc repro`, and what it has done so far, read from its output."""
 
     def __init__(self, log: Path, screen: Screen) -> None:
         self.log, self.screen = log, screen
@@ -86,8 +60,62 @@ class Follower:
         self.running = False
         self.failures: dict[str, str] = {}
         self.output: list[str] = []  # since the stage began
+        self.process: subprocess.Popen[str] | None = None
+        self.stopped = False
         log.parent.mkdir(parents=True, exist_ok=True)
         log.write_bytes(b"")
+
+    def run(
+        self,
+        folder: Path,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        after_line: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", tether.__file__, sys.executable, "-m", "dvc", "repro", *arguments],
+            cwd=folder,
+            env={**workspace.environment(), FOLLOWED: "1", "PYTHONIOENCODING": "utf-8", **variables},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+        try:
+            for line in () if self.stopped else self.process.stdout or ():
+                self.read(line.rstrip("\n"))
+                after_line()
+            if not self.stopped:
+                self.process.wait()
+        finally:
+            self.stop()
+            self.process.wait()
+        if self.process.returncode:
+            raise UserError(self.problem())
+
+    def stop(self) -> None:
+        """End DVC and its stage. Another thread may call this, also before `run` has begun."""
+        self.stopped = True
+        if self.process and self.process.stdin:
+            self.process.stdin.close()
+
+    def follow(self, folder: Path, arguments: Sequence[str], variables: Mapping[str, str], stages: list[str]) -> None:
+        """Run, and tell the user how far it is with the `stages`."""
+        tally = Tally(stages, self.screen)
+
+        def show() -> None:
+            tally.running &= tally.stage not in self.failures
+            if self.stage != tally.stage:
+                tally.move_to(self.stage, self.running)
+            if self.stage:
+                self.screen.status(tally.status(self.progress))
+
+        try:
+            self.run(folder, arguments, variables, show)
+            tally.move_to("", running=False)
+        finally:
+            self.screen.status("")
 
     def read(self, line: str) -> None:
         if PROGRESS in line:
@@ -126,80 +154,28 @@ class Follower:
 
 
 class Tally:
-    """The stages that have ended, and a line for each group of them in which something ran."""
+    """The stages that have ended, and lines that name those which ran and say how long they took."""
 
     def __init__(self, stages: Sequence[str], screen: Screen) -> None:
         self.screen, self.sizes = screen, Counter(map(group, stages))
         self.ended: Counter[str] = Counter()
-        self.seconds: list[float] = []  # of the stages that ran in the present group
+        self.untold: Counter[str] = Counter()  # the stages that ran since the last line, by their group
+        self.seconds = 0.0  # that those took
         self.stage, self.running, self.began = "", False, monotonic()
 
     def move_to(self, stage: str, running: bool) -> None:
-        name = group(self.stage)
+        """After the last stage, `stage` is empty."""
         if self.stage:
-            self.ended[name] += 1
+            self.ended[group(self.stage)] += 1
         if self.running:
-            self.seconds.append(monotonic() - self.began)
-        if group(stage) != name and self.seconds:
-            count = f"{len(self.seconds)} of {self.sizes[name]}" if self.sizes[name] > 1 else ""
-            self.screen.say(f"{name:16} {count:>9} {duration(sum(self.seconds)):>8}")
-            self.seconds = []
+            self.untold[group(self.stage)] += 1
+            self.seconds += monotonic() - self.began
+        is_due = not stage or self.seconds >= SECONDS_FOR_A_LINE
+        if self.untold and is_due and group(stage) != group(self.stage):
+            names = ", ".join(name + (f" ({count})" if count > 1 else "") for name, count in self.untold.items())
+            self.screen.say(f"{duration(self.seconds):>7}  {names}")
+            self.untold, self.seconds = Counter(), 0.0
         self.stage, self.running, self.began = stage, running, monotonic()
 
     def status(self, progress: str) -> str:
-        name = group(self.stage)
-        line = f"[{self.ended.total() + 1}/{self.sizes.total()}] {self.stage} {progress}".strip()
-        if self.seconds and (waiting := self.sizes[name] - self.ended[name] - 1) > 0:
-            line += f"; then about {duration(waiting * fmean(self.seconds))} for {waiting} more"
-        return line
-
-
-def follow(root: Path, arguments: Sequence[str], stages: Sequence[str], log: str, screen: Screen) -> None:
-    """Run `dvc ARGUMENTS`, which goes through `stages`. Its output is kept in data/logs/LOG.log."""
-    follower, tally = Follower(root / "data" / "logs" / f"{log}.log", screen), Tally(stages, screen)
-    process = start_dvc(root, arguments, subprocess.PIPE, {})
-    try:
-        for line in process.stdout or ():
-            follower.read(line.rstrip("\n"))
-            if follower.stage != tally.stage:
-                tally.running &= tally.stage not in follower.failures
-                tally.move_to(follower.stage, follower.running)
-            if follower.stage:
-                screen.status(tally.status(follower.progress))
-    except KeyboardInterrupt:
-        # DVC ignores Ctrl-C while a stage runs. Before the first one it may have the user's edits stashed, to put back.
-        if follower.stage:
-            stop(process)
-        process.communicate()
-        raise
-    finally:
-        screen.status("")
-    failed = process.wait()
-    tally.running &= tally.stage not in follower.failures
-    tally.move_to("", False)
-    if failed:
-        raise UserError(follower.problem())
-
-
-def start_dvc(root: Path, arguments: Sequence[str], output: Any, variables: dict[str, str]) -> "subprocess.Popen[str]":
-    return subprocess.Popen(
-        [sys.executable, "-m", "dvc", *arguments],
-        cwd=root,
-        env=workspace.environment() | {FOLLOWED: "1", "PYTHONIOENCODING": "utf-8"} | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )
-
-
-def stop(process: "subprocess.Popen[str]") -> None:
-    """End a process of ours and all that it has started. Stages lose only what they did since their last checkpoint."""
-    with suppress(psutil.NoSuchProcess):
-        children = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        for child in children:
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-    process.wait()
+        return f"[{self.ended.total() + 1}/{self.sizes.total()}] {self.stage} {progress}".strip()

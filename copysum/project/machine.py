@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import psutil
 
 from copysum.project.params import Params
+from copysum.project.workspace import PACKAGE
 
 MOST_ON_CPU = 4  # jobs by default; beyond that, more threads for each serve as well and need no more memory
 GB_PER_JOB, GB_WITH_TUNING = 4, 10
@@ -27,9 +28,10 @@ class Machine:
             cores = min(cores, len(os.sched_getaffinity(0)))
         threads = os.environ.get("OMP_NUM_THREADS", "")
         # In a process of its own, or this one would hold torch's memory for the whole study.
-        asked = subprocess.check_output([sys.executable, "-c", "import torch; print(torch.cuda.device_count())"])
-        count, visible = int(asked.split()[-1]), os.environ.get("CUDA_VISIBLE_DEVICES")
-        gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
+        program = "from copysum.compute.gpus import usable_gpus; print(*usable_gpus())"
+        places = subprocess.check_output([sys.executable, "-c", program], cwd=PACKAGE.parent, text=True).split()
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        gpus = [visible.split(",")[int(place)] for place in places] if visible else places
         return cls(int(threads) if threads.isdigit() else cores, psutil.virtual_memory().available / 1e9, gpus)
 
     def jobs_that_fit(self, params: Params) -> int:

@@ -1,110 +1,127 @@
 """A study's folder under results/: what is kept of each experiment, and one report over all of them."""
 
-import os
+import filecmp
+import json
+import shutil
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import product
+import time
+from collections.abc import Mapping, Sequence
+from os import sep
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
-from copysum.errors import UserError
-from copysum.project import exps
-from copysum.project.local import path_keys
-from copysum.project.params import CATALOGUES, Params, parse_past_params, read_yaml
+from copysum.errors import UserError, note
+from copysum.project.dag import hashes, locked_stages, stage_names
+from copysum.project.joining import Kept, joined
+from copysum.project.params import Params, parse_past_params, read_yaml
 from copysum.project.study import Plan
 from copysum.report.experiments import Experiment
-from copysum.storage.files import atomic_files, write_text
+from copysum.storage.files import read_json, write_text
 
-SCORES = "scores.zip"
+SCORES, INPUTS = "scores.zip", "inputs.json"
+REPLACED = Path("data", "replaced")
 # All that a report needs, but for the texts that its page quotes.
 NUMBERS = ("evalset/info.json", "runs/*/system.json", "runs/*/scores.json", "runs/*/curve.csv")
+# These stages depend on all of the code or on where a file lies. What they write counts, as a dep of later stages.
+_TOO_WIDE = ("check", "watch", "download", "settle", "plot")
 
 
-def find_kept(root: Path, name: str, plans: Sequence[Plan]) -> dict[str, Experiment]:
-    """By label, those of the experiments that results/NAME holds from earlier runs with the same settings."""
+def pack(root: Path, plan: Plan, clone: Path, out: Path) -> Kept:
+    """Write into `out` what is kept of an experiment that has finished in `clone`."""
+    # Paths inside the workspace become relative again, so that the params hold on another machine.
+    write_text(out / "params.yaml", plan.text.replace(f"{root}{sep}", ""))
+    for run in plan.runs:
+        write_text(out / "metrics" / f"{run}.json", (clone / "metrics" / f"{run}.json").read_text(encoding="utf-8"))
+    inputs, data = _inputs(plan, clone), clone / "data"
+    with ZipFile(out / SCORES, "w") as archive:
+        # Without dates, so that git sees no change where the scores are the same.
+        for path in sorted(path for pattern in NUMBERS for path in data.glob(pattern)):
+            archive.writestr(ZipInfo(path.relative_to(data).as_posix()), path.read_bytes(), ZIP_DEFLATED)
+        archive.writestr(ZipInfo(INPUTS), json.dumps(inputs, indent=2, sort_keys=True), ZIP_DEFLATED)
+    return Kept(root, plan, plan.params, inputs, _load(plan, plan.params, data, texts=True), is_new=True)
+
+
+def _inputs(plan: Plan, clone: Path) -> dict[str, str]:
+    """DVC's hash of the code and the data that the runs were made from, by path."""
+    names = stage_names((clone / "dvc.yaml").read_bytes(), plan.values)
+    stages = locked_stages(
+        (clone / "dvc.lock").read_bytes(), [name for name in names if not name.startswith(_TOO_WIDE)]
+    )
+    deps = {path: md5 for stage in stages.values() for path, md5 in hashes(stage, "deps").items()}
+    return {path: md5 for path, md5 in deps.items() if not path.startswith(("models/", "data/runs"))}
+
+
+def find_kept(root: Path, name: str, plans: Sequence[Plan]) -> dict[str, Kept]:
+    """By label, those of the experiments that results/NAME holds from earlier runs."""
     folders = ((plan, root / "results" / name / plan.label) for plan in plans)
-    return {plan.label: _read_kept(root, plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
+    return {plan.label: _unpack(root, plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
 
 
-def keep_results(root: Path, name: str, plans: Sequence[Plan], finished: Sequence[Plan]) -> Path:
-    """Write results/NAME from the experiments that have just `finished`, and from what it holds of the others."""
+def keep_results(
+    root: Path, name: str, plans: Sequence[Plan], packed: Mapping[str, Kept] | None = None, staged: Path | None = None
+) -> str:
+    """Write results/NAME from the experiments just `packed` into `staged`, and from what it holds of the others.
+
+    Returns the report for the terminal.
+    """
     from copysum.report.write import write_report
 
-    results = root / "results" / name
-    found = find_kept(root, name, [plan for plan in plans if plan not in finished])
-    with atomic_files(results) as out:
-        found |= {plan.label: _keep(root, plan, out / plan.label) for plan in finished}
-        _check_articles(results, plans, finished, found)
-        experiments = [found[plan.label] for plan in plans if plan.label in found]
-        if plans[0].params.studies[name].merge:
-            experiments = [Experiment.merged(name, experiments)]
-        write_report(experiments, plans[0].params.report, out)
-        for plan in finished:
-            _drop_old_metrics(results / plan.label)
-    return results
+    results, packed = root / "results" / name, packed or {}
+    kept = {**find_kept(root, name, [plan for plan in plans if plan.label not in packed]), **packed}
+    with tempfile.TemporaryDirectory() as spare:
+        staged = staged or Path(spare)
+        write_report(joined(name, plans, kept), plans[0].params.report, staged)
+        outdated = [path for label in packed for path in _metrics_of(results / label)]
+        _move_in(staged, results, outdated, root / REPLACED / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    return (results / "results.md").read_text(encoding="utf-8")
 
 
-def _keep(root: Path, plan: Plan, out: Path) -> Experiment:
-    from dvc.api import DVCFileSystem
-
-    files = DVCFileSystem(str(root), rev=exps.commit_of(root, plan.name))
-    # Paths inside the workspace become relative again, so that the params hold in another clone.
-    write_text(out / "params.yaml", files.read_text("/params.yaml", "utf-8").replace(f"{root.resolve()}{os.sep}", ""))
-    with exps.scratch_folder(root) as scratch, ZipFile(out / SCORES, "w") as archive:
-        fetched = Path(scratch)
-        files.get("/data/evalset", str(fetched / "evalset"), recursive=True)
-        for run in plan.runs:
-            files.get(f"/data/runs/{run}", str(fetched / "runs" / run), recursive=True)
-            write_text(out / "metrics" / f"{run}.json", files.read_text(f"/metrics/{run}.json", "utf-8"))
-        for path in sorted(path for pattern in NUMBERS for path in fetched.glob(pattern)):
-            # Without a date, so that git sees no change where the scores are the same.
-            archive.writestr(ZipInfo(path.relative_to(fetched).as_posix()), path.read_bytes(), ZIP_DEFLATED)
-        return plan.load(fetched, texts=True)
-
-
-def _drop_old_metrics(folder: Path) -> None:
-    """Remove the metrics of the runs that `folder` held so far, and nothing that the user has put there."""
-    with suppress(FileNotFoundError, BadZipFile), ZipFile(folder / SCORES) as archive:
-        for path in map(Path, archive.namelist()):
-            if path.name == "scores.json":
-                (folder / "metrics" / f"{path.parent.name}.json").unlink(missing_ok=True)
+def _move_in(staged: Path, results: Path, outdated: list[Path], shelf: Path) -> None:
+    """Nothing is overwritten, as the user may have written or edited any file: what must go moves to the `shelf`."""
+    # An experiment counts once it has its scores, so those leave first and come last.
+    new = sorted(filter(Path.is_file, staged.rglob("*")), key=lambda path: path.name == SCORES)
+    sources = {results / path.relative_to(staged): path for path in new}
+    leaving = [
+        path
+        for path in dict.fromkeys([*reversed(sources), *outdated])
+        if path.exists() and not (path in sources and filecmp.cmp(path, sources[path], shallow=False))
+    ]
+    for path in leaving:
+        _move(path, shelf / path.relative_to(results))
+    for path, source in sources.items():
+        if not path.exists():
+            _move(source, path)
+    if leaving:
+        note(f"The {len(leaving)} file(s) that were replaced in {results} are now in {shelf}")
 
 
-def _read_kept(root: Path, plan: Plan, folder: Path) -> Experiment:
-    remedy = f"run it again with `--only {plan.label}`, or delete the folder"
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(source, target)
+
+
+def _metrics_of(folder: Path) -> list[Path]:
+    """The metrics files of the runs that `folder` has held so far."""
     try:
-        past = parse_past_params(read_yaml((folder / "params.yaml").read_bytes()))
-        then, now = _in_use(root, past), _in_use(root, plan.params)
-        if changed := [key for key in now if then[key] != now[key]]:
-            raise UserError(f"it was run with other settings of `{changed[0]}`")
+        with ZipFile(folder / SCORES) as archive:
+            runs = [path.parent.name for path in map(Path, archive.namelist()) if path.name == "scores.json"]
+    except (FileNotFoundError, BadZipFile):
+        return []
+    return [folder / "metrics" / f"{run}.json" for run in runs]
+
+
+def _unpack(root: Path, plan: Plan, folder: Path) -> Kept:
+    try:
+        params = parse_past_params(read_yaml((folder / "params.yaml").read_bytes()))
         with tempfile.TemporaryDirectory() as scratch, ZipFile(folder / SCORES) as archive:
-            archive.extractall(scratch)
-            return plan.load(Path(scratch), texts=False)
+            archive.extractall(data := Path(scratch))
+            inputs = read_json(data / INPUTS) if (data / INPUTS).exists() else {}
+            return Kept(root, plan, params, inputs, _load(plan, params, data, texts=False), is_new=False)
     except (UserError, FileNotFoundError, BadZipFile) as error:
+        remedy = f"run it again with `--only {plan.label}`, or move the folder away"
         raise UserError(f"{folder} cannot join the report ({error}): {remedy}") from None
 
 
-def _in_use(root: Path, params: Params) -> dict[str, object]:
-    """The settings that decide an experiment's runs, without the rest of the catalogue or the paths under `local`."""
-    values = params.model_dump(exclude={"local", "features_gb", "report", "studies"})
-    for _, section, key in path_keys(values):
-        section[key] = os.path.normpath(section[key]).removeprefix(f"{root.resolve()}{os.sep}")
-    for catalogue in CATALOGUES:
-        values[catalogue] = [values[catalogue][name] for name in params.chosen_names(catalogue)]
-    return values | {"distributed": params.distributed.processes * params.distributed.machines}
-
-
-def _check_articles(
-    results: Path, plans: Sequence[Plan], finished: Sequence[Plan], found: dict[str, Experiment]
-) -> None:
-    """A corpus may have moved since an experiment was kept, but it must not have changed."""
-
-    def source(plan: Plan) -> list[object]:
-        return [plan.params.local.corpus, plan.params.corpus, plan.params.chosen("corpora"), plan.params.evaluate]
-
-    kept = [plan for plan in plans if plan.label in found and plan not in finished]
-    for old, new in product(kept, finished):
-        if source(old) == source(new) and found[old.label].evalset != found[new.label].evalset:
-            problem = f"{results / old.label} was scored on other articles than {new.label}, so the corpus has changed"
-            raise UserError(f"{problem}: add `--only {old.label}` to run it again, or delete the folder")
+def _load(plan: Plan, params: Params, data: Path, texts: bool) -> Experiment:
+    runs, values = [run.name for run in params.runs()], params.model_dump(mode="json", exclude_unset=True)
+    return Experiment.load(plan.label or plan.name, params.recipe, runs, data / "runs", data / "evalset", texts, values)

@@ -1,9 +1,6 @@
-"""Studies: named sets of overrides, run as DVC experiments."""
+"""Studies: named sets of overrides, each of which plans one or more experiments."""
 
 import os
-import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -13,12 +10,10 @@ from typing import Any
 from copysum.errors import UserError, note
 from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.hub.finding import check_hub_model
-from copysum.project import exps
 from copysum.project.catalogue import borrowed
-from copysum.project.following import Screen, follow, stage_names
 from copysum.project.local import expand_home, path_keys
+from copysum.project.overrides import overridden, quoted
 from copysum.project.params import FREE_IN_A_MERGE, Params, Study, as_typed, idle_changes, parse_params, read_yaml
-from copysum.report.experiments import Experiment, run_names
 from copysum.settings import parse
 from copysum.storage.downloads import Download, check_reachable
 
@@ -30,20 +25,16 @@ class Plan:
     label: str  # empty if the study has only this one
     name: str  # DVC's name for it
     overrides: list[str]
+    text: str  # params.yaml after the overrides
     params: Params
 
     @property
+    def values(self) -> dict[str, Any]:
+        return read_yaml(self.text.encode())
+
+    @property
     def runs(self) -> list[str]:
-        return run_names(dict(self.params.matrix), self.params.baselines, self.params.references, self.params.systems)
-
-    def load(self, data: Path, texts: bool) -> Experiment:
-        label = self.label or self.name
-        params = self.params.model_dump(mode="json", exclude_unset=True)
-        return Experiment.load(label, self.params.recipe, self.runs, data / "runs", data / "evalset", texts, params)
-
-    def arguments(self, name: str) -> list[str]:
-        settings = [word for override in self.overrides for word in ("-S", override)]
-        return ["exp", "run", "--temp", "--name", name, *settings]
+        return [run.name for run in self.params.runs()]
 
 
 def list_studies(root: Path) -> dict[str, Study]:
@@ -65,19 +56,22 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     studies = list_studies(root)
     if name not in studies:
         raise UserError(f"there is no study {name!r}; there are: {', '.join(studies)}")
-    study, plans, extra = studies[name], [], list(map(_quoted, extra))
-    experiments = study.experiments or {"": []}
+    study, plans, extra = studies[name], [], list(map(quoted, extra))
+    experiments, stored = study.experiments or {"": []}, (root / "params.yaml").read_bytes()
+    # A study says for itself which systems it runs, and on which sizes.
+    start = ["extra.system=[]"] if read_yaml(stored).get("extra") else []
     # Every experiment gets the same entries, so that merged ones differ only in their own changes.
-    entries = borrowed(root, [*study.set, *chain(*experiments.values()), *extra])
+    start += borrowed(root, [*study.set, *chain(*experiments.values()), *extra])
     for label, own in experiments.items():
-        overrides = [*entries, *study.set, *own, *extra]
-        values = applied(root, overrides)
-        if paths := _absolute_paths(root, values, extra):
-            values = applied(root, overrides := overrides + paths)
+        overrides = [*start, *study.set, *own, *extra]
+        text = overridden(stored, overrides)
+        if paths := _absolute_paths(root, read_yaml(text.encode()), extra):
+            text = overridden(stored, overrides := overrides + paths)
+        values = read_yaml(text.encode())
         params = parse_params(values | {"studies": {name: dict(study) | values.get("studies", {}).get(name, {})}})
-        for warning in idle_changes((root / "params.yaml").read_bytes(), values):
+        for warning in idle_changes(stored, values):
             note(f"warning: {warning}")
-        plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, params))
+        plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, text, params))
     if plans[0].params.studies[name].merge:
         _check_mergeable(name, plans)
     return plans
@@ -126,19 +120,6 @@ def inputs_of(plans: Sequence[Plan]) -> tuple[list[Download], list[tuple[str, st
     return list(dict.fromkeys(downloads)), list(dict.fromkeys(models))
 
 
-def run_experiment(root: Path, plan: Plan, screen: Screen | None = None) -> None:
-    """An earlier experiment of the same name is replaced, but only once this one has succeeded.
-
-    After a failure, the stages that do not need the failed one still run, and DVC keeps their outputs.
-    """
-    name = f"{plan.name}-again" if exps.refs(root, plan.name) else plan.name
-    exps.forget(root, name)
-    stages = stage_names(root, plan.params.model_dump())
-    follow(root, [*plan.arguments(name), "--keep-going"], stages, plan.name, screen or Screen())
-    if name != plan.name:
-        exps.rename(root, name, plan.name)
-
-
 def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
     """Merged runs are compared as if only their names told them apart."""
     first, free = plans[0], FREE_IN_A_MERGE
@@ -148,33 +129,8 @@ def _check_mergeable(name: str, plans: Sequence[Plan]) -> None:
             raise UserError(f"{problem}: merged experiments may differ only in {', '.join(free)}")
 
 
-def applied(root: Path, overrides: list[str]) -> dict:
-    """The params as DVC will see them. DVC's own function does it, so that the two cannot disagree."""
-    from dvc.exceptions import InvalidArgumentError
-    from dvc.utils.hydra import apply_overrides, to_hydra_overrides
-    from hydra.errors import HydraException
-
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copy(root / "params.yaml", scratch))
-        try:
-            for override in to_hydra_overrides(overrides):
-                if override.is_sweep_override():
-                    raise UserError(f"-S {override.input_line}: a study takes one value; write a list as [a,b]")
-            apply_overrides(copy, overrides)
-        except (InvalidArgumentError, HydraException) as error:
-            raise UserError(f"bad override: {str(error.__cause__ or error).splitlines()[0]}") from None
-        return read_yaml(copy.read_bytes())
-
-
-def _quoted(override: str) -> str:
-    """DVC's grammar wants quotes around a value with `~`, an umlaut or brackets in it, as a path may have."""
-    key, _, value = override.partition("=")
-    is_plain = re.fullmatch(r"[\w/:.+*@%$?|, -]*|[\[{'\"].*", value, re.ASCII | re.DOTALL)
-    return override if is_plain else f"{key}={as_typed(value)}"
-
-
 def _absolute_paths(root: Path, values: dict, typed: Sequence[str]) -> list[str]:
-    """Overrides for relative paths, which a temporary experiment would look for in its own folder, and for `~`."""
+    """Overrides for relative paths, which a clone would look for in its own folder, and for `~`."""
     written = {name: section[key] for name, section, key in path_keys(values)}
     overrides = []
     for name, section, key in path_keys(expand_home(values)):

@@ -1,0 +1,79 @@
+"""A study's `KEY=VALUE` changes to params.yaml, which mean what they mean to DVC's `-S`."""
+
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from copysum.errors import UserError
+from copysum.project.params import as_typed
+
+
+def overridden(stored: bytes, overrides: Sequence[str]) -> str:
+    """The text of a params file after the overrides, with its comments."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+    from ruamel.yaml import YAML, YAMLError
+
+    yaml, written = YAML(), io.StringIO()
+    yaml.width = 10**6  # so that no path is broken at a space
+    try:
+        document = yaml.load(stored)
+        for override in OverridesParser.create().parse_overrides(list(overrides)):
+            _apply(document, override)
+    except HydraException as error:
+        raise UserError(f"bad override: {str(error).splitlines()[0]}") from None
+    except YAMLError as error:
+        raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from None
+    yaml.dump(document, written)
+    return written.getvalue()
+
+
+def quoted(override: str) -> str:
+    """The grammar wants quotes around a value with `~`, an umlaut or brackets in it, as a path may have."""
+    key, _, value = override.partition("=")
+    is_plain = re.fullmatch(r"[\w/:.+*@%$?|, -]*|[\[{'\"].*", value, re.ASCII | re.DOTALL)
+    return override if is_plain else f"{key}={as_typed(value)}"
+
+
+def _apply(document: Any, override: Any) -> None:
+    """`KEY=` changes a key that is there, `+KEY=` adds one, `++KEY=` does either, and `~KEY` deletes one."""
+    typed, path = override.input_line, override.key_or_group.split(".")
+    if override.is_sweep_override():
+        raise UserError(f"-S {typed}: a study takes one value; write a list as [a,b]")
+    value, may_add = override.value(), override.is_add() or override.is_force_add()
+    section = document
+    for key in path[:-1]:
+        if _held(section, key, may_add, typed) is None:
+            section[_index(section, key)] = {}
+        section = section[_index(section, key)]
+    held = _held(section, path[-1], may_add, typed)
+    if override.is_delete():
+        del section[_index(section, path[-1])]
+    elif override.is_add() and held is not None and not isinstance(value, dict | list):
+        raise UserError(f"-S {typed}: params.yaml has that key already, so leave out the +")
+    else:
+        _merge(section, path[-1], value, may_add, typed)
+
+
+def _merge(section: Any, key: str, value: Any, may_add: bool, typed: str) -> None:
+    held = _held(section, key, may_add, typed)
+    if isinstance(held, dict) and isinstance(value, dict):
+        for inner, item in value.items():
+            _merge(held, inner, item, may_add, typed)
+    else:
+        section[_index(section, key)] = value
+
+
+def _held(section: Any, key: str, may_add: bool, typed: str) -> Any:
+    """The value under `key`, or None for a key that may be added."""
+    try:
+        return section[_index(section, key)]
+    except (LookupError, TypeError):
+        if may_add and isinstance(section, dict):
+            return None
+        raise UserError(f"-S {typed}: params.yaml has no key {key} there; a + in front adds a key") from None
+
+
+def _index(section: Any, key: str) -> str | int:
+    return int(key) if isinstance(section, list) and key.isdigit() else key
