@@ -79,9 +79,10 @@ def _rows(experiment: str, read: Read) -> Iterator[Row]:
 
 def differences(rows: Sequence[Row]) -> list[Record]:
     """For each row, its params that have another value in a row which they concern. Recipes differ by their names."""
-    params = [
-        row.params | {"recipe": key.split(".")[1] for key in row.params if key.startswith("recipes.")} for row in rows
-    ]
+    params = [dict(row.params) for row in rows]
+    for found in params:
+        if recipes := [key.split(".")[1] for key in found if key.startswith("recipes.")]:
+            found["recipe"] = recipes[0]
     sections = {section for found in params for section in found}
     varied = {key for section in sections for key in differing({section: p[section]} for p in params if section in p)}
     return [{key: value for key, value in sorted(flatten(found).items()) if key in varied} for found in params]

@@ -55,7 +55,8 @@ def name_experiment(snapshot: Snapshot, commit: str, name: str) -> str:
     for earlier in (ref for ref in refs if ref.name == free):
         changes[earlier.path] = f"delete {earlier.path} {earlier.commit}"
         if git(root, "diff-tree", earlier.commit, commit, "--", "dvc.lock"):
-            changes[kept := f"{earlier.path}-{earlier.commit[:7]}"] = f"update {kept} {earlier.commit}"
+            kept = f"{earlier.path}-{earlier.commit[:7]}"
+            changes[kept] = f"update {kept} {earlier.commit}"
     path = f"refs/exps/{snapshot.head[:2]}/{snapshot.head[2:]}/{free}"
     changes[path] = f"update {path} {commit}"
     git(root, "update-ref", "--stdin", stdin="".join(f"{change}\n" for change in changes.values()))
