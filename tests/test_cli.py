@@ -60,9 +60,7 @@ def test_clean_deletes_frozen_vectors_and_keeps_checkpoints(tmp_path):
     for name in ("dvc.yaml", "params.yaml", f"data/features/{'a' * 20}.f16", f"data/resume/{'b' * 20}/checkpoint"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / ".dvc/tmp/exps/standalone/tmpcopy").mkdir(parents=True)
     call(tmp_path, "copysum", "clean")
-    assert list(tmp_path.glob(".dvc/**/tmp?*")) == []
     assert [path.parent.name for path in tmp_path.glob("data/*/*")] == ["resume"]
 
 

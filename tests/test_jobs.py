@@ -38,12 +38,12 @@ def test_a_run_that_several_experiments_hold_is_one_job():
         (Machine(32, 200, []), [], 4),
         (Machine(8, 9, []), [], 2),
         (Machine(8, 3, []), [], 1),
-        (Machine(8, 25, []), ["systems=[extractor_minilm]"], 2),
         (Machine(32, 200, ["0"]), [], 1),
         (Machine(32, 200, list("012345")), ["distributed.processes=2"], 3),
     ],
 )
-def test_the_default_suits_the_cores_the_memory_and_the_gpus(machine, overrides, jobs):
+def test_the_default_suits_the_cores_the_memory_and_the_gpus(monkeypatch, machine, overrides, jobs):
+    monkeypatch.setattr("copysum.project.machine.peak_memory", lambda params: 2.5e9)
     assert machine.default_jobs(plan_study(ROOT, "mini-tuned", overrides)[0].params) == jobs
 
 

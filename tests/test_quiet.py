@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -57,11 +58,12 @@ def test_quick_stages_share_a_line_and_restored_ones_have_none(monkeypatch, caps
     clock = [0]
     monkeypatch.setattr(following, "monotonic", lambda: clock[0])
     seconds = {"check": 1, "download": 0, "vocab": 25, "train@a": 0, "train@b": 90, "train@c": 90, "plot": 3}
-    tally = Tally(list(seconds), Screen())
+    tally = Tally(list(seconds), Screen(), SimpleNamespace(ran=lambda *_: None, left=lambda later: 60 * len(later)))
     for stage in seconds:
         tally.move_to(stage, running=bool(seconds[stage]))
         clock[0] += seconds[stage]
-    assert tally.status("5%").startswith("[7/7] plot 5%")
+        if stage == "train@b":
+            assert tally.status("5%") == "[5/7] train@b 5%; then up to about 2 min"
     tally.move_to("", running=False)
     assert capsys.readouterr().err.splitlines() == ["   26 s  check, vocab", "  3 min  train (2)", "    3 s  plot"]
 

@@ -10,8 +10,10 @@ from dvc.exceptions import DvcException
 from dvc.utils.hydra import apply_overrides
 
 from copysum.errors import UserError
-from copysum.project.overrides import overridden
+from copysum.project.overrides import overridden, rewritten
 from copysum.project.study import check_inputs, choose, list_studies, plan_study
+from copysum.settings import differing, flatten
+from copysum.systems.copynet.settings import DecodeSettings, in_words
 
 ROOT = Path(__file__).parents[1]
 PARAMS = b"""\
@@ -68,11 +70,18 @@ def test_an_override_does_what_it_does_in_dvc(tmp_path, override):
         with pytest.raises(UserError):
             overridden(PARAMS, [override])
     else:
-        assert yaml.safe_load(overridden(PARAMS, [override])) == yaml.safe_load(path.read_bytes())
+        written = rewritten(PARAMS, overridden(PARAMS, [override]))
+        assert yaml.safe_load(written) == yaml.safe_load(path.read_bytes())
+        assert "# a comment" in written or override == "~plain"
 
 
-def test_an_override_keeps_the_comments():
-    assert overridden(PARAMS, ["plain=2"]).startswith("plain: 2   # a comment\n")
+@pytest.mark.parametrize(
+    ("override", "expected"),
+    [("a.x=2", {"a": {"x": 2}, "b": {"x": 1}, "c": {"x": 1}}), ("~c.x", {"a": {"x": 1}, "b": {"x": 1}, "c": {}})],
+)
+def test_an_override_takes_effect_on_an_alias_and_on_an_inherited_key(override, expected):
+    stored = b"a: &a {x: 1}\nb: *a\nc: {<<: *a}"
+    assert yaml.safe_load(rewritten(stored, overridden(stored, [override]))) == expected
 
 
 def test_a_study_extends_another_and_sets_values_as_they_are_written(root):
@@ -144,11 +153,12 @@ def test_an_unknown_experiment_is_named():
 
 def test_the_ablation_changes_one_thing_after_another():
     def settings(params):
-        recipe = params.recipes[params.recipe].model_dump()
-        return {"pick": params.pick} | {f"{part}.{key}": recipe[part][key] for part in recipe for key in recipe[part]}
+        recipe = flatten(params.recipes[params.recipe].model_dump(exclude={"keep_overlap"}))
+        decode = DecodeSettings(**in_words(params.recipes[params.recipe].decode, 100)).model_dump()
+        return {"pick": params.pick} | recipe | flatten({"decode": decode})
 
     steps = {plan.label: settings(plan.params) for plan in plan_study(ROOT, "ablation")}
-    changed = {b: {key for key in steps[b] if steps[a][key] != steps[b][key]} for a, b in pairwise(steps)}
+    changed = {b: set(differing([steps[a], steps[b]])) for a, b in pairwise(steps)}
     assert {key.split(".")[0] for key in changed["decoding"]} == {"decode"}
     assert changed["sampled"] == {"pick"}
     assert changed["attention"] == {"model.attention"}

@@ -27,7 +27,11 @@ def run() -> None:
     from copysum.project.params import read_yaml
 
     root = workspace.find(Path())
-    stages = stage_names((root / "dvc.yaml").read_bytes(), read_yaml((root / "params.yaml").read_bytes()))
+    values = read_yaml((root / "params.yaml").read_bytes())
+    stages = stage_names((root / "dvc.yaml").read_bytes(), values)
+    if (root / "data" / "links" / "local.corpus").is_dir():
+        # DVC cannot see that a subfolder has been linked into the corpus. This makes `check` look.
+        (root / "data" / "links" / "index.json").unlink(missing_ok=True)
     Repro(root / "data" / "logs" / "run.log", Screen()).follow(root, [], {}, stages)
     print("\n" + (root / "plots" / "results.md").read_text(encoding="utf-8"))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from time import monotonic
 
 from copysum.errors import FOLLOWED, NOTE, PROGRESS, UserError
+from copysum.estimate.pace import Pace
 from copysum.progress import SECONDS_BETWEEN_LINES
 from copysum.project import tether, workspace
 from copysum.project.dag import group
@@ -102,7 +103,7 @@ class Repro:
 
     def follow(self, folder: Path, arguments: Sequence[str], variables: Mapping[str, str], stages: list[str]) -> None:
         """Run, and tell the user how far it is with the `stages`."""
-        tally = Tally(stages, self.screen)
+        tally = Tally(stages, self.screen, Pace(folder))
 
         def show() -> None:
             tally.running &= tally.stage not in self.failures
@@ -156,20 +157,20 @@ class Repro:
 class Tally:
     """The stages that have ended, and lines that name those which ran and say how long they took."""
 
-    def __init__(self, stages: Sequence[str], screen: Screen) -> None:
-        self.screen, self.sizes = screen, Counter(map(group, stages))
-        self.ended: Counter[str] = Counter()
+    def __init__(self, stages: Sequence[str], screen: Screen, pace: Pace) -> None:
+        self.screen, self.pace, self.total = screen, pace, len(stages)
+        self.waiting = set(stages)
         self.untold: Counter[str] = Counter()  # the stages that ran since the last line, by their group
         self.seconds = 0.0  # that those took
         self.stage, self.running, self.began = "", False, monotonic()
 
     def move_to(self, stage: str, running: bool) -> None:
         """After the last stage, `stage` is empty."""
-        if self.stage:
-            self.ended[group(self.stage)] += 1
+        self.waiting.discard(self.stage)
         if self.running:
+            self.pace.ran(self.stage, seconds := monotonic() - self.began)
             self.untold[group(self.stage)] += 1
-            self.seconds += monotonic() - self.began
+            self.seconds += seconds
         is_due = not stage or self.seconds >= SECONDS_FOR_A_LINE
         if self.untold and is_due and group(stage) != group(self.stage):
             names = ", ".join(name + (f" ({count})" if count > 1 else "") for name, count in self.untold.items())
@@ -178,4 +179,6 @@ class Tally:
         self.stage, self.running, self.began = stage, running, monotonic()
 
     def status(self, progress: str) -> str:
-        return f"[{self.ended.total() + 1}/{self.sizes.total()}] {self.stage} {progress}".strip()
+        line = f"[{self.total - len(self.waiting) + 1}/{self.total}] {self.stage} {progress}".strip()
+        later = self.pace.left(self.waiting - {self.stage})  # some of which DVC may only have to restore
+        return f"{line}; then up to about {duration(later)}" if later else line

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import psutil
 
+from copysum.estimate.stages import peak_memory
 from copysum.project.params import Params
 from copysum.project.workspace import PACKAGE
 
 MOST_ON_CPU = 4  # jobs by default; beyond that, more threads for each serve as well and need no more memory
-GB_PER_JOB, GB_WITH_TUNING = 4, 10
+MARGIN = 1.5  # on the estimate of a run's memory, as a killed run costs more than a waiting one
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,7 @@ class Machine:
         return cls(int(threads) if threads.isdigit() else cores, psutil.virtual_memory().available / 1e9, gpus)
 
     def jobs_that_fit(self, params: Params) -> int:
-        """By a guess at a run's memory."""
-        tuned = any(entry.contextual and entry.contextual.tune for entry in params.chosen("embeddings"))
-        pretrained = any(getattr(entry, "model", None) for entry in params.chosen("models"))
-        each = (GB_WITH_TUNING if tuned or pretrained else GB_PER_JOB) * params.distributed.processes
+        each = MARGIN * peak_memory(params) / 1e9 * params.distributed.processes
         return max(1, int(self.free_gb // each))
 
     def default_jobs(self, params: Params) -> int:

@@ -3,30 +3,42 @@
 import io
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from ruamel.yaml import YAML, YAMLError
 
 from copysum.errors import UserError
 from copysum.project.params import as_typed
+from copysum.storage.files import Record
 
 
-def overridden(stored: bytes, overrides: Sequence[str]) -> str:
-    """The text of a params file after the overrides, with its comments."""
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.errors import HydraException
-    from ruamel.yaml import YAML, YAMLError
-
-    yaml, written = YAML(), io.StringIO()
-    yaml.width = 10**6  # so that no path is broken at a space
+def overridden(stored: bytes, overrides: Sequence[str]) -> Record:
+    """The values of a params file after the overrides. A change to an entry does not reach those based on it."""
+    values = _unshared(_read(stored))
     try:
-        document = yaml.load(stored)
         for override in OverridesParser.create().parse_overrides(list(overrides)):
-            _apply(document, override)
+            _apply(values, override)
     except HydraException as error:
         raise UserError(f"bad override: {str(error).splitlines()[0]}") from None
-    except YAMLError as error:
-        raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from None
-    yaml.dump(document, written)
-    return written.getvalue()
+    return values
+
+
+def rewritten(stored: bytes, values: Record) -> str:
+    """The text of a params file that has these values, and the comments and layout of the `stored` one."""
+    yaml = YAML()
+    yaml.width = 10**6  # so that no path is broken at a space
+
+    def dumped(document: Record) -> str:
+        yaml.dump(document, written := io.StringIO())
+        return written.getvalue()
+
+    _update(document := yaml.load(stored), values)
+    text = dumped(document)
+    # That layout cannot say that two aliases differ, or that an entry lacks a key of its base.
+    return text if _read(text.encode()) == values else dumped(values)
 
 
 def quoted(override: str) -> str:
@@ -77,3 +89,28 @@ def _held(section: Any, key: str, may_add: bool, typed: str) -> Any:
 
 def _index(section: Any, key: str) -> str | int:
     return int(key) if isinstance(section, list) and key.isdigit() else key
+
+
+@cache
+def _read(stored: bytes) -> Any:
+    """As YAML 1.2, like DVC."""
+    try:
+        return YAML(typ="safe").load(stored)
+    except YAMLError as error:
+        raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _unshared(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return list(map(_unshared, value)) if isinstance(value, list) else value
+
+
+def _update(section: Record, values: Record) -> None:
+    for key in [key for key in section if key not in values]:
+        del section[key]
+    for key, value in values.items():
+        if isinstance(value, dict) and isinstance(section.get(key), dict):
+            _update(section[key], value)
+        elif key not in section or section[key] != value:
+            section[key] = value

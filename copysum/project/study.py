@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.hub.finding import check_hub_model
 from copysum.project.catalogue import borrowed
 from copysum.project.local import expand_home, path_keys
-from copysum.project.overrides import overridden, quoted
+from copysum.project.overrides import overridden, quoted, rewritten
 from copysum.project.params import FREE_IN_A_MERGE, Params, Study, as_typed, idle_changes, parse_params, read_yaml
 from copysum.settings import parse
 from copysum.storage.downloads import Download, check_reachable
@@ -25,12 +27,14 @@ class Plan:
     label: str  # empty if the study has only this one
     name: str  # DVC's name for it
     overrides: list[str]
-    text: str  # params.yaml after the overrides
+    stored: bytes  # params.yaml as it was when the study was planned
+    values: dict[str, Any]  # after the overrides
     params: Params
 
-    @property
-    def values(self) -> dict[str, Any]:
-        return read_yaml(self.text.encode())
+    @cached_property
+    def text(self) -> str:
+        """Its own params.yaml."""
+        return rewritten(self.stored, self.values)
 
     @property
     def runs(self) -> list[str]:
@@ -64,14 +68,13 @@ def plan_study(root: Path, name: str, extra: Sequence[str] = ()) -> list[Plan]:
     start += borrowed(root, [*study.set, *chain(*experiments.values()), *extra])
     for label, own in experiments.items():
         overrides = [*start, *study.set, *own, *extra]
-        text = overridden(stored, overrides)
-        if paths := _absolute_paths(root, read_yaml(text.encode()), extra):
-            text = overridden(stored, overrides := overrides + paths)
-        values = read_yaml(text.encode())
+        values = overridden(stored, overrides)
+        if paths := _absolute_paths(root, deepcopy(values), extra):
+            values = overridden(stored, overrides := overrides + paths)
         params = parse_params(values | {"studies": {name: dict(study) | values.get("studies", {}).get(name, {})}})
         for warning in idle_changes(stored, values):
             note(f"warning: {warning}")
-        plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, text, params))
+        plans.append(Plan(label, f"{name}-{label}" if label else name, overrides, stored, values, params))
     if plans[0].params.studies[name].merge:
         _check_mergeable(name, plans)
     return plans
