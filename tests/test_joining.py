@@ -10,7 +10,7 @@ from copysum.errors import UserError
 from copysum.project.joining import joined
 from copysum.project.results import find_kept
 from copysum.project.study import choose, plan_study
-from copysum.report.experiments import variants
+from copysum.report.variants import variants
 
 ROOT = Path(__file__).parents[1]
 STUDY = "transfer-cnndm"  # whose experiment `plain` has seed 1 of micro-extractor, and `seeds_300` seeds 2 and 3
@@ -29,7 +29,7 @@ def kept(plans):
 
 def seeds(plans, old, new):
     """Of micro-extractor, by the label of each row of the report."""
-    rows = variants(joined(STUDY, plans, {"plain": old, "seeds_300": replace(new, is_new=True)}), labelled=True)
+    rows = variants(joined(STUDY, plans, {"plain": old, "seeds_300": replace(new, is_new=True)}), True, "rouge1")
     return {row.experiment.label: len(row.runs) for row in rows if row.name == "micro-extractor"}
 
 

@@ -57,7 +57,7 @@ def test_a_study_has_extra_runs_only_if_it_names_them(root):
     "override",
     [
         *("plain=2", "plain=null", "plain='Bücher (alt)'", "plain=1e-6", "plain=[1,2]", "empty={a:1}", "listed=[]"),
-        *("listed.1.b=5", "listed.7=5", "base={x:5}", "base={z:5}", "+base={z:5}", "++base.z.deep=5", "base.x=9"),
+        *("listed.1.b=5", "listed.7=5", "base={x:5}", "base={z:5}", "+nested={z:5}", "++nested.z.a=5", "base.x=9"),
         *("nested.heir.x=9", "nested.other.x=9", "new=1", "+new=1", "+plain=2", "++plain=2", "+empty=2", "+listed=[z]"),
         *("~plain", "~nested.heir", "~new", "++empty.a=1", "plain", "plain=a b=c"),
     ],
@@ -82,6 +82,12 @@ def test_an_override_does_what_it_does_in_dvc(tmp_path, override):
 def test_an_override_takes_effect_on_an_alias_and_on_an_inherited_key(override, expected):
     stored = b"a: &a {x: 1}\nb: *a\nc: {<<: *a}"
     assert yaml.safe_load(rewritten(stored, overridden(stored, [override]))) == expected
+
+
+def test_a_key_that_is_added_to_an_entry_does_not_reach_those_based_on_it():
+    written = rewritten(PARAMS, overridden(PARAMS, ["+base.z=5"]))
+    assert yaml.safe_load(written)["nested"] == {"heir": {"x": 1, "y": 3}}
+    assert "# a comment" in written
 
 
 def test_a_study_extends_another_and_sets_values_as_they_are_written(root):

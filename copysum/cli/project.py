@@ -33,7 +33,7 @@ def run() -> None:
         # DVC cannot see that a subfolder has been linked into the corpus. This makes `check` look.
         (root / "data" / "links" / "index.json").unlink(missing_ok=True)
     Repro(root / "data" / "logs" / "run.log", Screen()).follow(root, [], {}, stages)
-    print("\n" + (root / "plots" / "results.md").read_text(encoding="utf-8"))
+    print("\n" + (root / "plots" / "report.txt").read_text(encoding="utf-8"), end="")
 
 
 def upgrade(

@@ -8,7 +8,7 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, CommentedMap, YAMLError
 
 from copysum.errors import UserError
 from copysum.project.params import as_typed
@@ -35,10 +35,12 @@ def rewritten(stored: bytes, values: Record) -> str:
         yaml.dump(document, written := io.StringIO())
         return written.getvalue()
 
-    _update(document := yaml.load(stored), values)
-    text = dumped(document)
-    # That layout cannot say that two aliases differ, or that an entry lacks a key of its base.
-    return text if _read(text.encode()) == values else dumped(values)
+    text = stored.decode()
+    for _ in range(2):  # the second time takes a change back from the entries that have inherited it
+        _update(document := yaml.load(text), values)
+        if _read((text := dumped(document)).encode()) == values:
+            return text
+    return dumped(values)  # that layout cannot say that two aliases differ
 
 
 def quoted(override: str) -> str:
@@ -106,11 +108,13 @@ def _unshared(value: Any) -> Any:
     return list(map(_unshared, value)) if isinstance(value, list) else value
 
 
-def _update(section: Record, values: Record) -> None:
+def _update(section: Any, values: Record) -> None:
     for key in [key for key in section if key not in values]:
         del section[key]
     for key, value in values.items():
-        if isinstance(value, dict) and isinstance(section.get(key), dict):
-            _update(section[key], value)
-        elif key not in section or section[key] != value:
+        held = section.get(key)
+        # An entry cannot drop a key that it inherits, so it is then written out in full.
+        if isinstance(value, dict) and isinstance(held, CommentedMap) and not (held.merge and set(held) - set(value)):
+            _update(held, value)
+        elif key not in section or held != value:
             section[key] = value

@@ -2,16 +2,16 @@
 
 import filecmp
 import json
+import os
 import shutil
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from os import sep
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from copysum.errors import UserError, note
-from copysum.project.dag import hashes, locked_stages, stage_names
+from copysum.project.dag import group, hashes, locked_stages, stage_names
 from copysum.project.joining import Kept, joined
 from copysum.project.params import Params, parse_past_params, read_yaml
 from copysum.project.study import Plan
@@ -22,14 +22,14 @@ SCORES, INPUTS = "scores.zip", "inputs.json"
 REPLACED = Path("data", "replaced")
 # All that a report needs, but for the texts that its page quotes.
 NUMBERS = ("evalset/info.json", "runs/*/system.json", "runs/*/scores.json", "runs/*/curve.csv")
-# These stages depend on all of the code or on where a file lies. What they write counts, as a dep of later stages.
-_TOO_WIDE = ("check", "watch", "download", "settle", "plot")
+# Not download and settle, which depend on where a file lies or on all the code. What they write is a dep of later ones.
+_PREPARING = ("tokenize", "vocab", "vectors", "subset", "evalset", "embed")
 
 
 def pack(root: Path, plan: Plan, clone: Path, out: Path) -> Kept:
     """Write into `out` what is kept of an experiment that has finished in `clone`."""
     # Paths inside the workspace become relative again, so that the params hold on another machine.
-    write_text(out / "params.yaml", plan.text.replace(f"{root}{sep}", ""))
+    write_text(out / "params.yaml", plan.text.replace(f"{root}{os.sep}", ""))
     for run in plan.runs:
         write_text(out / "metrics" / f"{run}.json", (clone / "metrics" / f"{run}.json").read_text(encoding="utf-8"))
     inputs, data = _inputs(plan, clone), clone / "data"
@@ -44,9 +44,9 @@ def pack(root: Path, plan: Plan, clone: Path, out: Path) -> Kept:
 def _inputs(plan: Plan, clone: Path) -> dict[str, str]:
     """DVC's hash of the code and the data that the runs were made from, by path."""
     names = stage_names((clone / "dvc.yaml").read_bytes(), plan.values)
-    stages = locked_stages(
-        (clone / "dvc.lock").read_bytes(), [name for name in names if not name.startswith(_TOO_WIDE)]
-    )
+    names = [name for name in names if group(name) in _PREPARING]
+    names += [stage for run in plan.params.runs() for stage in run.stages]
+    stages = locked_stages((clone / "dvc.lock").read_bytes(), names)
     deps = {path: md5 for stage in stages.values() for path, md5 in hashes(stage, "deps").items()}
     return {path: md5 for path, md5 in deps.items() if not path.startswith(("models/", "data/runs"))}
 
@@ -64,16 +64,17 @@ def keep_results(
 
     Returns the report for the terminal.
     """
+    from copysum.report.terminal import terminal_report
     from copysum.report.write import write_report
 
     results, packed = root / "results" / name, packed or {}
     kept = {**find_kept(root, name, [plan for plan in plans if plan.label not in packed]), **packed}
     with tempfile.TemporaryDirectory() as spare:
         staged = staged or Path(spare)
-        write_report(joined(name, plans, kept), plans[0].params.report, staged)
+        sections = write_report(joined(name, plans, kept), plans[0].params.report, staged)
         outdated = [path for label in packed for path in _metrics_of(results / label)]
         _move_in(staged, results, outdated, root / REPLACED / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
-    return (results / "results.md").read_text(encoding="utf-8")
+    return terminal_report(sections, Path(os.path.relpath(results)))
 
 
 def _move_in(staged: Path, results: Path, outdated: list[Path], shelf: Path) -> None:
