@@ -19,5 +19,5 @@ def old_workspace(release, root):
     (root / ".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
     (root / ".dvc/.gitignore").write_text("/config.local\n/tmp\n/cache\n")
     workspace.git(root, "init", "--quiet")
-    workspace.prepare_git(root)
+    workspace.make_first_commit(root)
     return root

@@ -68,7 +68,7 @@ def create(folder: Path, own: dict[str, str] | None = None) -> None:
         git(folder, "init", "--quiet")
         dvc(folder, "init", "--quiet")
         write_text(folder / ".dvc" / "config", "[core]\n    analytics = false\n    check_update = false\n")
-        prepare_git(folder)
+        make_first_commit(folder)
     except BaseException:
         for made in {name.partition("/")[0] for name in files} | {MANIFEST, ".git", ".dvc"}:
             remove(folder / made)
@@ -97,14 +97,13 @@ def find(start: Path) -> Path:
     raise UserError(f"{start.resolve()} is not in a copysum workspace: make one with `copysum init DIR`")
 
 
-def prepare_git(root: Path) -> None:
+def make_first_commit(root: Path) -> None:
     """DVC's experiments need a git user and a first commit. A missing user is set for this repository alone."""
     for key, fallback in (("user.name", "copysum"), ("user.email", "copysum@localhost")):
         if not git(root, "config", "--default", "", "--get", key):
             git(root, "config", key, fallback)
-    if not git(root, "rev-list", "--all", "--max-count=1"):
-        git(root, "add", "--all")
-        git(root, "commit", "--quiet", "--message", "Start a copysum workspace")
+    git(root, "add", "--all")
+    git(root, "commit", "--quiet", "--message", "Start a copysum workspace")
 
 
 def clear_cache(folder: Path) -> int:
@@ -121,13 +120,6 @@ def clear_cache(folder: Path) -> int:
 
 def size_of(paths: Iterable[Path]) -> int:
     return sum(file.lstat().st_size for path in paths for file in [path, *path.rglob("*")] if file.is_file())
-
-
-def track_new_code(root: Path) -> list[str]:
-    """Add new modules to git's index, as an experiment's copy of the workspace has only the files that git knows."""
-    if new := git(root, "ls-files", "-z", "--others", "--exclude-standard", "copysum", "stages").split("\0")[:-1]:
-        git(root, "--literal-pathspecs", "add", *new)
-    return new
 
 
 def environment() -> dict[str, str]:
