@@ -23,7 +23,6 @@ class Comparison:
     other: Variant
     measure: str
     results: dict[str, Difference] = field(default_factory=dict)  # by measure, and under "loss": variant less other
-    _fair: dict[str, Fair] = field(default_factory=dict, init=False)
 
     @property
     def result(self) -> Difference:
@@ -34,16 +33,16 @@ class Comparison:
         ours, theirs = (row.mean(f"opening_{measure}") for row in (self.variant, self.other))
         return 0.0 if ours is None or theirs is None else ours - theirs
 
-    def fair(self, measure: str) -> Fair:
-        if measure not in self._fair:
-            columns = (measure, f"opening_{measure}")
-            scores = (row.articles(column) for column in columns for row in (self.variant, self.other))
-            self._fair[measure] = at_equal_length(*scores)
-        return self._fair[measure]
+    def fair(self) -> Fair:
+        """The difference at equal length, with a test of its own."""
+        columns = (self.measure, f"opening_{self.measure}")
+        return at_equal_length(*(row.articles(column) for column in columns for row in (self.variant, self.other)))
 
     def mostly_length(self, measure: str) -> bool:
-        """The test shows a difference, but most of it goes away at equal length."""
-        return verdict(self.results[measure]) * self.by_length(measure) > 0 and self.fair(measure).mostly_length
+        """The test shows a difference, but most of it goes away at equal length. The means tell that."""
+        found = self.results[measure]
+        left = replace(found, difference=found.difference - self.by_length(measure))
+        return bool(verdict(found)) and Fair(found.difference, left).mostly_length
 
     def holds(self, measure: str) -> bool:
         """The test shows a difference that is more than length."""

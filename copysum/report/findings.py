@@ -207,7 +207,7 @@ def _told(pair: Comparison, other: str, spelled_out: bool = False) -> str:
     amount = f"by {size.difference:.2f} {name} ({_evidence(size, spelled_out)})"
     if not pair.mostly_length(pair.measure):
         return f"{'beats' if result.difference > 0 else 'falls below'} {other} {amount}"
-    fair = pair.fair(pair.measure)
+    fair = pair.fair()
     share = "all" if fair.share >= 0.995 else f"{fair.share:.0%}"
     equal = f"{fair.result.difference:+z.2f} ({span(fair.result.interval, '{:+z.2f}')})"
     return (

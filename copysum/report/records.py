@@ -66,8 +66,8 @@ def _test_record(pair: Comparison) -> Record:
 def summary(section: Section) -> Record:
     """The few figures of metrics/summary.json. Their keys and their meaning go by neither the matrix nor the params.
 
-    The keys are short, as `dvc metrics show` prints them side by side. The gain is the best system's in ROUGE-1 over
-    the best from scratch.
+    `dvc metrics show` prints the keys side by side and sorted, so they are short, and start with what they are about.
+    The gain is the best system's in ROUGE-1 over the best from scratch.
     """
 
     def described(row: Variant | None, key: str, **measures: str) -> Record:
@@ -80,10 +80,10 @@ def summary(section: Section) -> Record:
         result = section.between(best, scratch).results["rouge1"]
         gain = [round(value, 2) for value in (result.difference, *result.interval)]
     return {
-        **described(best, "best", rouge1="rouge1", rouge2="rouge2"),
+        **described(best, "best", best_r1="rouge1", best_r2="rouge2"),
         **described(scratch, "scratch", scratch_r1="rouge1"),
         **described(section.best_baseline, "baseline", baseline_r1="rouge1"),
-        **dict(zip(("gain", "low", "high"), gain, strict=True)),
+        **dict(zip(("gain", "gain_lo", "gain_hi"), gain, strict=True)),
         "set": section.evalset.fingerprint[:8],
     }
 

@@ -178,7 +178,7 @@ def _test_cells(pair: Comparison, measure: str) -> dict[str, str | Cell]:
 def _score(section: Section, row: Variant, measure: str) -> Cell:
     values = (row.mean(measure), row.spread(measure))
     text = " ± ".join(form_of(measure).format(value) for value in values if value is not None)
-    highest = max((other.score(measure) for other in section.ranking if other.has(measure)), default=None)
+    highest = max((other.score(measure) for other in section.ranking if other.seeds(measure)), default=None)
     pair = next((pair for pair in section.against("best") if pair.variant is row and measure in pair.results), None)
     differs = pair is not None and pair.holds(measure)
     return Cell(text, best=not row.excluded and row.mean(measure) == highest, significant=differs)
