@@ -93,7 +93,8 @@ def test_scitldr_scores_as_with_rouge_score(real_data, save):
     with gzip.open(real_data / "scitldr/test.jsonl.gz") as file:
         records = [{"prediction": r["source"][0], "references": r["target"]} for r in map(json.loads, file)]
     ours, stock = score_file(save(records), "en").scores.articles, RougeScorer(ROUGE, use_stemmer=True)
-    theirs = [stock.score_multi(record["references"], record["prediction"]) for record in records]
+    # Five of these sentences are wrapped over several lines, which rouge-score would take for several sentences.
+    theirs = [stock.score_multi(record["references"], record["prediction"].replace("\n", " ")) for record in records]
     # rouge-score takes a letter outside ASCII for a space, and one record has a Greek one.
     plain = np.array([not any(c.isalnum() and not c.isascii() for c in lines([record])) for record in records])
     assert (len(records), plain.sum()) == (618, 617)

@@ -108,6 +108,7 @@ REFUSED = {"custom_id": "a2x", "response": {"status_code": 400, "body": {"error"
         (records("prediction", "id", order=[0]), records("summary", "id", lambda n: "a0x"), [], "'a0x' stands twice"),
         ([answer(0), FAILED], records("summary", "id"), ["--prediction", CONTENT], "line 2: .*failed.*rate limit"),
         ([REFUSED, answer(0)], records("summary", "id"), ["--prediction", CONTENT], "line 1: .*failed.*rate limit"),
+        (records("prediction", "id"), [], [], "test.jsonl: holds no references"),
         ([answer(0)], records("summary", "id"), [], "no key 'prediction'.*--prediction"),
         (records("prediction", "id"), records("gold", "id"), [], "test.jsonl, line 1: .*--reference"),
         (records("prediction", "id"), records("summary", "id"), ["--reference", "glod"], "--reference glod: no file"),

@@ -46,7 +46,9 @@ def _with_model_options(command: Callable[..., None]) -> Callable[..., None]:
         model = typer.Option(help=f"A name on the hub or a folder. Implies --{name}.", show_default=measure.model)
         keyword = inspect.Parameter.KEYWORD_ONLY
         options.append(inspect.Parameter(name, keyword, default=False, annotation=Annotated[bool, switch]))
-        options.append(inspect.Parameter(f"{name}_model", keyword, default=None, annotation=Annotated[str | None, model]))
+        options.append(
+            inspect.Parameter(f"{name}_model", keyword, default=None, annotation=Annotated[str | None, model])
+        )
     command.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
     return command
 
@@ -81,7 +83,9 @@ def score(
     """
     if per_article:
         _check_output(per_article, [path for path in (file, references, documents) if path])
-    inputs = _inputs(references, documents, encoding, ids, prediction=prediction, reference=reference, document=document)
+    inputs = _inputs(
+        references, documents, encoding, ids, prediction=prediction, reference=reference, document=document
+    )
     (scored,) = _score_files([file], inputs, language, tokenize, models)
     if per_article:
         write_jsonl(per_article.resolve(), scored.scores.rows())
@@ -155,7 +159,9 @@ def _table(summary: dict[str, Any], fault: str) -> str:
 def _aligned(rows: list[dict[str, str]]) -> str:
     from tabulate import tabulate
 
-    return tabulate(rows, "keys", "plain", disable_numparse=True, stralign="right", colalign=["left"])
+    titles = dict.fromkeys(title for row in rows for title in row)
+    sides = ["left" if title in ("", "finding") else "right" for title in titles]
+    return tabulate(rows, "keys", "plain", disable_numparse=True, colalign=sides)
 
 
 @_with_model_options
@@ -185,7 +191,9 @@ def compare(
     """
     from copysum.evaluation.comparison import compare_files
 
-    inputs = _inputs(references, documents, encoding, ids, prediction=prediction, reference=reference, document=document)
+    inputs = _inputs(
+        references, documents, encoding, ids, prediction=prediction, reference=reference, document=document
+    )
     a, b = _score_files([file_a, file_b], inputs, language, tokenize, models)
     result = compare_files(a, b, shared)
     names = [

@@ -17,10 +17,11 @@ from copysum.text.markup import strip_generation
 PREDICTION = Field("prediction", ("prediction", "predictions", "hypothesis", "candidate", "generatedsummary"))
 _SURE_REFERENCES = ("reference", "summary", "highlights", "target")
 _ALTERNATIVES = Field("references", ("references",))
-# Beside a prediction, `text` or `output` could be anything, so only the surest names count there.
+# Beside a prediction, `text` or `output` could be anything, so only the surest names count there. Beside a
+# reference, `source` may name a newspaper.
 _FIELDS = {
     "prediction": [PREDICTION, Field("reference", _SURE_REFERENCES), replace(DOCUMENT, usual=DOCUMENT.usual[:1])],
-    "reference": [Field("reference", (*_SURE_REFERENCES, *SUMMARY.usual)), DOCUMENT],
+    "reference": [Field("reference", (*_SURE_REFERENCES, *SUMMARY.usual)), replace(DOCUMENT, usual=DOCUMENT.usual[:2])],
     "document": [DOCUMENT],
 }
 _LONGEST_ID = 200

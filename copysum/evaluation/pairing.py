@@ -28,7 +28,7 @@ def read_examples(path: Path, inputs: Inputs) -> Iterator[Example]:
     for row in rows:
         if not any(row.texts.values()):  # an empty row in every file
             continue
-        if not found and row.texts.keys() == {"prediction"}:
+        if not (found or inputs.references or inputs.documents) and row.texts.keys() == {"prediction"}:
             if row.cells is None:
                 raise UserError(f"{path} holds one summary a line: name the file of references after it")
             raise UserError(
@@ -75,6 +75,8 @@ def _articles(pairs: Pairs) -> list[tuple[Row, str]]:
 
 def _joined(ours: list[Row], theirs: list[Row], name: str, other_name: str, role: str, inputs: Inputs) -> list[Row]:
     """Our rows with the texts of theirs."""
+    if not any(row.texts.get(role) for row in theirs):
+        raise UserError(f"{other_name}: holds no {role}s")
     ids, other_ids = ([row.given_id for row in rows if row.given_id] for rows in (ours, theirs))
     in_step = [row.given_id for row in ours] == [row.given_id for row in theirs]
     if ids and (not in_step if other_ids else _name_their_rows(ours, theirs)):
