@@ -7,6 +7,7 @@ import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 from copysum.errors import UserError
+from copysum.evaluation.misfit import misfit
 from copysum.evaluation.rouge import ROUGE
 from tests.test_score_commands import invoke, lines, scores
 
@@ -229,3 +230,11 @@ def test_no_input_is_overwritten_under_another_name(save, tmp_path):
         with pytest.raises(UserError, match="other than the predictions"):
             scores(ours, theirs.parent, "--per-article", output)
     assert theirs.read_text() == TEXTS[0]
+
+
+def test_a_shift_by_one_row_is_seen_in_a_system_that_rewrites_and_noise_is_no_shift():
+    articles = [(n, f"the a{n} met the b{n} at c{n}") for n in range(12)]
+    rewritten = [f"b{n} sees a{n}" for n in range(13)]
+    assert misfit(rewritten, articles) is None
+    assert misfit(rewritten[1:], articles) == (1, 0)
+    assert misfit([f"the x{n} at" for n in range(12)], articles) is None

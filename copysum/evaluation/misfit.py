@@ -8,31 +8,53 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+Articles = Sequence[tuple[int, str]]  # the place of each one's prediction, and its text
+
 _SAMPLE = 40  # articles
+_BEYOND_CHANCE = 10  # articles, of which a system that writes noise will not fit most neighbours
 _CHARACTERS = 20_000  # of each text
 
 
-def misfit(predictions: Sequence[str], articles: Sequence[tuple[int, str]]) -> tuple[int, int] | None:
+def misfit(predictions: Sequence[str], articles: Articles) -> tuple[int, int] | None:
     """If most articles are clearly summarized by another prediction than their own: the places of one and the other.
 
-    Each article is the place of its prediction, and its text. A system that is only bad fits no article better.
+    A system that is only bad fits no article better than its own.
     """
-    sample = [(own, _pairs(text)) for own, text in articles[:: max(len(articles) // _SAMPLE, 1)]]
-    wanted = set().union(*(pairs for _, pairs in sample))
+    sample = articles[:: max(len(articles) // _SAMPLE, 1)]
+    return _shifted(predictions, sample, 1) or _shifted(predictions, sample, -1) or _scattered(predictions, sample)
+
+
+def _shifted(predictions: Sequence[str], sample: Articles, step: int) -> tuple[int, int] | None:
+    """Where one neighbour is the only rival, single words tell enough, even of a system that rewrites."""
+
+    def share(place: int, article: set[str]) -> float:
+        words = set(_words(predictions[place % len(predictions)]))
+        return len(words & article) / max(len(words), 1)
+
+    articles = [(own, set(_words(text))) for own, text in sample]
+    found = [own for own, words in articles if share(own + step, words) > share(own, words) + 0.1]
+    is_clear = len(sample) >= _BEYOND_CHANCE and len(found) > 0.7 * len(sample)
+    return (found[0], (found[0] + step) % len(predictions)) if is_clear else None
+
+
+def _scattered(predictions: Sequence[str], sample: Articles) -> tuple[int, int] | None:
+    """Among all predictions, only a pair of words that one alone holds points to that one."""
+    articles = [(own, set(pairwise(_words(text)))) for own, text in sample]
+    wanted = set().union(*(pairs for _, pairs in articles))
     holders, sizes = defaultdict(list), []
-    for place, pairs in enumerate(map(_pairs, predictions)):
+    for place, prediction in enumerate(predictions):
+        pairs = set(pairwise(_words(prediction)))
         sizes.append(len(pairs))
         for pair in pairs & wanted:
             holders[pair].append(place)
     found = []
-    for own, pairs in sample:
-        # Only a pair of words that one prediction alone holds points to that prediction.
-        hits = Counter(holders[pair][0] for pair in pairs if len(holders[pair]) == 1)
+    for own, pairs in articles:
+        hits = Counter(holders[pair][0] for pair in sorted(pairs) if len(holders[pair]) == 1)
         for other, count in hits.most_common(1):
             if count >= max(2, sizes[other] / 4) and count > 3 * hits[own]:
                 found.append((own, other))
-    return found[0] if len({other for _, other in found}) > len(sample) / 2 else None
+    return found[0] if len({other for _, other in found}) > max(len(sample) / 2, 1) else None
 
 
-def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(re.findall(r"\w+", text[:_CHARACTERS].casefold())))
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text[:_CHARACTERS].casefold())
