@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from copysum.advice import best
-from copysum.advice.ladder import LADDER
 from copysum.project.machine import Machine
+from copysum.systems.cost import Work
 from tests.invented import pairs, write_table
 from tests.workspaces import call
 
@@ -28,7 +28,7 @@ def plan(tmp_path, monkeypatch):
         key: {name: params[key][name]}
         for key, name in (("corpora", "local"), ("embeddings", "plain"), ("recipes", "tuned"))
     }
-    (tmp_path / "params.yaml").write_text(yaml.dump(params | small | {"corpus": "local"}))
+    (tmp_path / "params.yaml").write_text(yaml.dump(params | small | {"corpus": "local", "recipe": "tuned"}))
     monkeypatch.setattr(Machine, "here", lambda: Machine(1, 8, []))
 
     def run(*overrides, memory=16e9, only=()):
@@ -38,12 +38,13 @@ def plan(tmp_path, monkeypatch):
     return run
 
 
-def test_the_study_and_the_ladder_have_the_same_rungs():
-    assert list(yaml.safe_load((ROOT / "studies/best.yaml").read_bytes())["experiments"]) == list(LADDER)
+def test_every_experiment_of_the_study_is_fitted():
+    assert yaml.safe_load((ROOT / "studies/best.yaml").read_bytes())["experiments"].keys() == set(best.EXPERIMENTS)
 
 
-def test_a_dear_rung_gets_a_smaller_dataset(plan, monkeypatch):
-    monkeypatch.setattr(best, "MINUTES", 10)  # BART takes 1.8 s a pair: 9 minutes for 300, and 12 for all 400
+def test_a_dear_summarizer_gets_a_smaller_dataset(plan, monkeypatch):
+    # At 5 s a pair, BART learns 300 pairs in 25 minutes, and all 400 in 33.
+    monkeypatch.setattr(best, "training", lambda cost, pairs, _: Work(python=5 * pairs * (cost.weights > 1e8)))
     assert plan() == dict.fromkeys(["extractor", "copynet", "frozen", "encoder"], "mini") | {"bart": "micro"}
 
 
@@ -54,8 +55,8 @@ def test_english_models_are_left_out_for_another_language(plan, capsys):
 
 
 def test_what_does_not_fit_the_memory_runs_only_when_asked_for(plan, capsys):
-    assert list(plan("matrix.dataset=[tiny]", memory=3e9, only=["frozen"])) == ["extractor", "copynet", "frozen"]
-    assert "bart is left out: it needs a machine with 7 GB of memory." in capsys.readouterr().err
+    assert list(plan("matrix.dataset=[tiny]", memory=2e9, only=["frozen"])) == ["frozen"]
+    assert re.search(r"bart is left out: it needs a machine with [56] GB of memory\.", capsys.readouterr().err)
 
 
 def test_the_cost_is_that_of_the_last_whole_run(tmp_path):
@@ -67,7 +68,7 @@ def test_the_cost_is_that_of_the_last_whole_run(tmp_path):
         "11:00:00 started in c",
     ]
     (tmp_path / "train_system@x.log").write_text("".join(f"2025-01-01 {line}\n" for line in times))
-    assert (best.logged_seconds(tmp_path, "train", "x"), best.logged_seconds(tmp_path, "predict", "x")) == (125, None)
+    assert [best.logged_seconds(tmp_path / name) for name in ("train_system@x.log", "other.log")] == [125, 0]
 
 
 @pytest.mark.slow

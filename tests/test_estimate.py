@@ -1,100 +1,121 @@
-"""What a study would take. benchmarks/estimate.py holds the times to real ones."""
+"""The cost model. benchmarks/estimate.py holds its formulas to real steps."""
 
-import os
-from itertools import count
+from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 
-from copysum.estimate import inputs, study
-from copysum.estimate.cached import restorable
-from copysum.estimate.measured import Job, Measured
-from copysum.estimate.probe import measure, typical
-from copysum.estimate.study import Estimate, Piece, estimate_plans
+from copysum.estimate import stages, study
+from copysum.estimate.pace import Pace
+from copysum.estimate.rates import REFERENCE, Rates, measured
+from copysum.estimate.stages import NEWS, PROCESS_BYTES, cost_of, peak_memory, pieces, training
+from copysum.estimate.study import Estimate, estimate_plans
 from copysum.estimate.telling import told
-from copysum.project.study import applied, plan_study
-from copysum.storage.files import read_jsonl, write_jsonl
+from copysum.project.params import parse_params
+from copysum.project.study import plan_study
+from copysum.project.workspace import git
+from copysum.storage.files import write_json, write_jsonl
+from copysum.systems.cost import SHAPES, Cost, Work, transformer
+from copysum.training.settings import TrainSettings
 from tests import tiny_seq2seq
-from tests.toys import toy_records
 from tests.workspaces import RUN
 
 ROOT = Path(__file__).parents[1]
-TRAINED, SCORED, BASELINE = f"models/{RUN}/config.json", f"data/runs/{RUN}/scores.json", "data/runs/lead1/scores.json"
+SHIPPED = yaml.safe_load((ROOT / "params.yaml").read_bytes())
+# A pair takes 100 s in each epoch, and 300 s before the first. A reference's loss takes 10 s, and a summary 2,000 s.
+COST = Cost(Work(python=2000), Work(python=10), Work(python=1000), 1e9, None, Work(python=300), Work(python=100))
 
 
-def test_the_cache_is_followed_through_params_code_and_corpus(workspace, tmp_path):
-    def kept(*overrides):
-        return restorable(workspace, applied(workspace, list(overrides))) & {TRAINED, SCORED, BASELINE}
-
-    assert kept() == {TRAINED, SCORED, BASELINE}
-    assert kept("recipes.demo.decode.beam=2") == {TRAINED, BASELINE}
-    assert kept("recipe=tuned") == {BASELINE}
-    corpus = Path(applied(workspace, [])["local"]["corpus"])
-    for file in corpus.iterdir():
-        write_jsonl(tmp_path / "other" / file.name, list(read_jsonl(file))[1:])
-    assert kept(f"local.corpus='{tmp_path / 'other'}'") == set()
-    with (workspace / "stages/predict.py").open("a") as code:
-        code.write("# changed\n")
-    assert kept() == {TRAINED, BASELINE}
+def params_with(systems=(), baselines=(), **matrix):
+    matrix = {"dataset": ["mini"], "encoder": ["bilstm"], "embedding": [], "seed": [1]} | matrix
+    return parse_params(SHIPPED | {"matrix": matrix, "systems": [*systems], "baselines": [*baselines], "extra": {}})
 
 
-def test_rates_are_multiplied_by_sizes_and_shared_work_counts_once(workspace, monkeypatch):
-    rates = Measured(start=1000, first_epoch=300, later_epoch=100, summary=2000, model_bytes=10**6, memory=10**9)
-    monkeypatch.setattr(study, "probe", lambda *_: rates)
-    beams = "{a: {}, b: {recipes: {demo: {decode: {beam: 2}}}}}"
-    (workspace / "studies/trial.yaml").write_text(f"set: {{matrix: {{seed: [1, 2]}}}}\nexperiments: {beams}")
-    found = estimate_plans(workspace, plan_study(workspace, "trial"), jobs=1)
-    assert found.cached == [f"a: {RUN}", "a: lead1", "b: lead1"]
-    # The second seed learns 48 pairs twice, and after each epoch checks 12 pairs and summarizes 4 of them greedily.
-    training = 1000 + 48 * (300 + 100) + 2 * (12 * 100 + 4 * 1000)
-    assert found.seconds == pytest.approx(training + 3 * (1000 + 12 * 2000), abs=900)
-    assert (found.memory, found.downloads) == (10**9, {})
+def test_each_sort_of_work_has_its_own_rate():
+    assert Rates(10, 100, 2, 0.5).seconds(2 * Work(30, 50) + Work(calls=8, python=1)) == 6 + 1 + 4 + 2
+
+
+@pytest.mark.parametrize(("patience", "epochs"), [(None, 8), (2, 6), (6, 7), (20, 8)])
+def test_training_counts_its_epochs_and_the_checks_between_them(patience, epochs):
+    cost = COST._replace(train=TrainSettings(epochs=8, patience=patience, rouge_sample=4))
+    assert training(cost, 48, 12).python == 1000 + 60 * 300 + epochs * (48 * 100 + 12 * 10 + 4 * 1000)
+
+
+def test_a_shape_has_the_weights_of_its_model(tmp_path):
+    from safetensors import safe_open
+
+    assert SHAPES["facebook/bart-base"].weights == pytest.approx(139e6, rel=0.02)  # as published
+    with safe_open(tiny_seq2seq.bart(tmp_path / "bart") / "model.safetensors", "np") as file:
+        tensors = [file.get_tensor(name) for name in file.keys() if "positions" not in name]  # noqa: SIM118
+    matrices = sum(tensor.size for tensor in tensors if tensor.ndim == 2 and len(tensor) > 1)
+    assert transformer(str(tmp_path / "bart")).weights == matrices
+
+
+def test_each_kind_has_a_cost_and_the_larger_models_cost_more(monkeypatch):
+    for name in ("openai-community/gpt2", "openai-community/openai-gpt"):
+        monkeypatch.setitem(SHAPES, name, SHAPES["facebook/bart-base"])
+    models = ["extractor", "extractor_minilm_frozen", "extractor_minilm", "bart_base_lora", "bart_base"]
+    params = params_with(models, ["lead1", "oracle", "gpt2"], embedding=["plain", "glove", "elmo_tuned", "gpt"])
+    costs = {run.entry or run.variant: cost_of(run, NEWS) for run in params.runs()}
+    assert all(REFERENCE.seconds(cost.summary) > 0 for cost in costs.values())
+    times = [REFERENCE.seconds(training(costs[name], 1000, 100)) for name in models]
+    assert times == sorted(times) and costs["lead1"].train is None
+    assert 3e9 < peak_memory(params_with(["bart_base"])) < 5e9  # 4.0 GB in docs/results.md
+
+
+def test_seeds_and_encoders_share_their_frozen_vectors():
+    params = params_with(encoder=["bilstm", "attention"], embedding=["minilm"], seed=[1, 2])
+    shared = {piece.key: piece for piece in pieces(params, NEWS) if not piece.run and piece.work.products}
+    # 3,500 pairs of the dataset and 13,400 articles to score, each with 64 words of 384 numbers in two bytes
+    assert sorted(piece.disk for piece in shared.values()) == [3500 * 64 * 768, 13_400 * 64 * 768]
 
 
 def test_jobs_share_the_runs_and_add_up_their_memory(tmp_path):
-    pieces = [Piece("", 60), Piece("a", 600, 0, 10**15), Piece("b", 300, 2e9, 10**9), Piece("c", 240, 0, 1)]
-    found = Estimate(2, {"bert": 440_000_000, "glove": None}, dict(zip("1234", pieces, strict=True)))
-    assert (found.seconds, found.memory, found.disk) == (660, 10**15 + 10**9, 2.44e9)
+    times, tensors = Counter({"": 60, "a": 600, "b": 300, "c": 240}), Counter(a=10**15, b=10**9, c=1)
+    found = Estimate(2, {"bert": 440_000_000, "glove": None}, times, tensors, 2e9)
+    assert (found.seconds, found.memory) == (660, 10**15 + 10**9 + 2 * PROCESS_BYTES)
     text = "\n".join(told(found, tmp_path))
-    assert "about 11 min, with 2 runs at a time" in text and "which is MORE than" in text
+    assert "about 11 min, with 2 runs at a time" in text and "which is MORE than" in text and "about 2.4 GB" in text
     assert "bert (440 MB), glove (size unknown)" in text
 
 
 def test_a_published_corpus_is_not_downloaded_for_an_estimate(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "is_offline", lambda: True)
+    monkeypatch.setattr(study, "is_offline", lambda: True)
     plans = plan_study(ROOT, "mini-tuned")
-    sample = inputs.sample_of(tmp_path, plans[0].params)
-    assert sample.sizes["test"] == 11_500
-    assert sum(len(pair["document"].split()) for pair in sample.pairs) / len(sample.pairs) == pytest.approx(
-        740, rel=0.1
-    )
-    assert len(inputs.missing_downloads(tmp_path, plans)) == 5
-    assert os.listdir(tmp_path) == []  # noqa: PTH208
+    assert study.corpus_of(tmp_path, plans[0].params).sizes["test"] == 11_500
+    assert len(study.missing_downloads(tmp_path, plans)) == 5
+    assert list(tmp_path.iterdir()) == []
 
 
-def test_batches_are_taken_from_across_the_lengths():
-    records = [{"document": "x" * length} for length in reversed(range(60))]
-    assert [len(record["document"]) for record in typical(records, 3, 2)] == [9, 10, 29, 30, 49, 50]
+def test_the_time_left_follows_the_pace_of_the_stages_that_ran(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "cost_of", lambda *_: COST)
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(SHIPPED))
+    pace = Pace(tmp_path)
+    assert pace.left(["baseline@lead1"]) is None
+    write_json(tmp_path / "data/tokenized/info.json", {"train": 1, "validation": 10, "test": 10})
+    write_jsonl(tmp_path / "data/tokenized/train.jsonl", [{"document": "a b", "summary": "a"}])
+    assert pace.left(["baseline@lead1"]) == pytest.approx(1000 + 10 * 2010, abs=5)
+    pace.ran("baseline@first20", 2 * 21_100)
+    assert pace.left(["baseline@lead1"]) == pytest.approx(2 * 21_100, rel=0.01)
 
 
-@pytest.mark.parametrize("kind", ["copynet", "extractor", "seq2seq"])
-def test_each_kind_is_timed_by_its_own_steps(kind, tmp_path):
-    settings = {"kind": kind, "train": {"batch_size": 2}}
-    if kind == "copynet":
-        recipe = applied(ROOT, ["recipes.demo.train.batch_size=2"])["recipes"]["demo"]
-        settings = {"recipe": recipe, "embedding": {}, "encoder": "bilstm"}
-    elif kind == "seq2seq":
-        settings["model"] = str(tiny_seq2seq.bart(tmp_path / "bart"))
-    catalogue, sizes = "recipes" if kind == "copynet" else "models", {"corpus": 20, "train": 20, "articles": 4}
-    job = Job(
-        catalogue=catalogue,
-        settings=settings,
-        language="en",
-        precision="fp32",
-        records=toy_records(20),
-        cpu_time=True,
-        **sizes,
-    )
-    found = measure(job, tmp_path, count(1).__next__)  # so that each span takes one second
-    assert (found.start, found.first_epoch, found.later_epoch, found.summary) == (1, 1 / 6, 1 / 6, 1 / 4)
-    assert found.model_bytes > 10_000
+@pytest.mark.slow
+def test_a_machine_without_a_usable_gpu_is_measured_on_its_cpu():
+    rates = measured("auto", {"CUDA_VISIBLE_DEVICES": ""})
+    assert not rates.gpu and rates.products > rates.calls > rates.python > 0
+
+
+@pytest.mark.slow
+def test_what_dvc_has_cached_is_not_counted_and_nothing_runs(workspace, monkeypatch):
+    monkeypatch.setattr(study, "measured", lambda *_, **__: REFERENCE)
+    monkeypatch.setattr(stages, "cost_of", lambda run, _: COST._replace(train=getattr(run.settings, "train", None)))
+    beams = "{a: {}, b: {recipes: {demo: {decode: {beam: 2}}}}}"
+    (workspace / "studies/trial.yaml").write_text(f"set: {{matrix: {{seed: [1, 2]}}}}\nexperiments: {beams}")
+    found = estimate_plans(workspace, plan_study(workspace, "trial"), jobs=1)
+    assert found.cached == [f"a: {RUN}", "a: lead1", "b: lead1"]
+    # The second seed is trained once for both beams, and three of the four searches are new.
+    second_seed = 1000 + 60 * 300 + 2 * (48 * 100 + 12 * 10 + 4 * 1000)
+    assert found.seconds == pytest.approx(second_seed + 3 * (1000 + 12 * 2010), abs=100)
+    assert (found.memory, found.downloads) == (PROCESS_BYTES + 1e9, {})
+    assert git(workspace, "status", "--porcelain") == "?? studies/trial.yaml"

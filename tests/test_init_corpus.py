@@ -10,17 +10,16 @@ import yaml
 from typer.testing import CliRunner
 
 from copysum.advice import start as starting
-from copysum.advice.choice import choose
-from copysum.advice.recognising import recognise
-from copysum.advice.survey import Shape
+from copysum.advice.choice import Survey, choose
+from copysum.advice.shape import Shape
+from copysum.advice.start import recognise
 from copysum.cli.main import app
 from copysum.errors import UserError
 from copysum.project import workspace
-from copysum.project.catalogue import with_value
-from copysum.project.params import CATALOGUES, parse_params
+from copysum.project.params import parse_params
 from copysum.project.study import list_studies, plan_study
-from copysum.project.upgrade import upgraded_params
 from copysum.storage.files import write_jsonl, write_text
+from copysum.systems.cost import Work
 from tests.invented import NEWS, pairs, write_table
 from tests.workspaces import call
 
@@ -36,6 +35,7 @@ def init(tmp_path, monkeypatch):
             write_text(folder / name, text)
 
     def run(corpus, *options):
+        shutil.rmtree(tmp_path / "made", ignore_errors=True)
         arguments = ["init", str(tmp_path / "made"), "--corpus", str(corpus), *options]
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
         return " ".join(result.output.split()), parse_params(
@@ -46,6 +46,7 @@ def init(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_french_table_goes_through_init_repro_and_summarize(tmp_path):
     write_table(tmp_path / "avis de l'été.csv", pairs(60, "fr"), ("Corps", "Chapô"), ";", "cp1252")
     new = list(pairs(3, "fr", seed=1))
@@ -72,11 +73,12 @@ def test_it_shows_what_it_found(init, tmp_path):
     said, params = init(tmp_path / "papers")
     assert "Columns: document from 'source', summary from 'target', id from 'paper_id'" in said
     assert "Pairs read: 32 train, 6 validation, 5 test" in said
-    assert "repeats an earlier document: 2" in said and "validation documents that also stand in train: 1" in said
+    assert "It trains on all 31 training pairs" in said  # one of the 32 is in validation too
     # Four sentences of 16 words and a full stop, but for the news, which has 15.
     assert "Documents: a median of 67 words" in said and "Summaries: a median of 16 words" in said
     assert "100% of a summary's words, and 100% of its word pairs" in said
     assert (params.systems, params.baselines) == (["extractor"], ["lead1", "first16", "oracle"])
+    assert [run.name for run in params.runs()] == ["mine-extractor-1", "lead1", "first16", "oracle"]
     assert params.corpora["local"].columns.summary is None  # as another split may call it otherwise
 
 
@@ -102,43 +104,64 @@ def test_the_kind_suits_the_summaries_and_the_language(
     assert ("bart_base" in params.models) == ("minilm" in params.embeddings) == (language == "en")
 
 
-def test_the_sizes_fit_a_laptop():
-    sizes = {"train": 100_000, "validation": 5000, "test": 5000}
+def test_the_sizes_fit_a_laptop(monkeypatch):
+    shipped, sizes = yaml.safe_load((ROOT / "params.yaml").read_bytes()), {"train": 100_000, "validation": 5000}
     news, chats = Shape([700], [50], 25, [30, 1210], 85, 45), Shape([80], [20], 10, [0], 60, 20)
-    # 20 minutes are 1,200 s, and a pair takes 0.15 ms for each of its 750 words, or 22 ms for each of its 100.
-    assert choose(news, sizes, "en", 16).settings["datasets.mine"] == {"train": 10_600, "validation": 500}
-    assert choose(chats, sizes, "en", 16).settings["datasets.mine"] == {"train": 500, "validation": 50}
-    assert choose(news, sizes, "en", 16).settings["models.extractor.source"] == 1300
-    assert choose(news, sizes, "en", 16).settings["baselines"] == ["lead2", "first50", "oracle"]
-    assert choose(chats, sizes, "en", 4).rung == choose(chats, sizes | {"train": 10}, "en", 16).rung == "extractor"
+
+    def chosen(shape, sizes=sizes, memory_gb=16):
+        return choose(Survey(shape, "en", sizes, True, memory_gb), shipped).settings
+
+    assert chosen(news)["baselines"] == ["lead2", "first50", "oracle"]
+    assert chosen(news)["models.extractor.source"] == chosen(news)["models.extractor_minilm_frozen.source"] == 1300
+    assert chosen(chats)["systems"] == ["bart_base"]
+    assert chosen(chats, memory_gb=4)["systems"] == chosen(chats, sizes | {"train": 10})["systems"] == ["extractor"]
+    # 20 minutes are 1,200 s, in which a core learns 4,000 pairs of 0.3 s.
+    monkeypatch.setattr("copysum.advice.choice.training", lambda cost, pairs, _: Work(python=0.3 * pairs - 1))
+    assert chosen(news)["datasets.mine"] == {"train": 4000, "validation": 500}
+    assert chosen(news, {"train": 3000, "validation": 400})["datasets.mine"] == {"train": "all", "validation": "all"}
 
 
 @pytest.mark.parametrize("language", ["en", "fr", "de", "es", "it", "nl"])
-def test_only_the_languages_with_rules_are_recognised(language):
-    assert recognise(text for text, _ in pairs(3, language)) == (language if language in ("en", "fr", "de") else "und")
+def test_the_language_is_recognised(language):
+    assert recognise(text for text, _ in pairs(3, language)) == language
 
 
 def test_a_mixture_and_text_without_words_are_undetermined():
-    assert recognise(NEWS.values()) == recognise(["12 34"]) == recognise(["桥梁关闭两周。"]) == "und"
+    assert recognise(text for code in NEWS for text, _ in pairs(3, code)) == recognise(["12 34"]) == "und"
 
 
-def test_an_unknown_language_is_not_taken_for_english(init, tmp_path):
+def test_a_language_without_rules_is_not_taken_for_english(init, tmp_path):
     said, params = init(write_table(tmp_path / "a.csv", pairs(50, "es", "reworded")))
-    assert "Name its language with --language" in said
-    assert (params.corpora["local"].language, params.systems) == ("und", ["extractor"])
+    assert "the language es gets neutral rules" in said
+    assert (params.corpora["local"].language, params.systems) == ("es", ["extractor"])
 
 
 def test_the_users_language_holds_and_is_doubted_aloud(init, tmp_path):
     said, params = init(write_table(tmp_path / "a.csv", pairs(20, "fr")), "--language", "no")
-    assert "--language is no, but by its commonest words the text is in fr" in said
+    assert "--language is no, but the text looks like fr" in said
     assert params.corpora["local"].language == "no"  # and not YAML's false
 
 
-def test_a_large_corpus_is_read_only_in_part(init, tmp_path, monkeypatch):
+def test_of_a_corpus_that_is_read_in_part_the_sizes_that_were_told_are_written(init, tmp_path, monkeypatch):
     monkeypatch.setattr(starting, "READ", 20)
     said, params = init(write_table(tmp_path / "a.csv", pairs(50)))
     assert "These counts are of the first 20 pairs of each split" in said
+    assert "It trains on 16 training pairs" in said and "is scored on 2 validation pairs" in said
+    assert (dict(params.datasets["mine"]), params.evaluate.size) == ({"train": 16, "validation": 2}, 2)
     assert params.corpora["local"].limit is None
+
+
+def test_folders_of_documents_give_what_a_table_gives(init, tmp_path):
+    rows = list(pairs(20))
+    for number, (document, summary) in enumerate(rows):
+        write_text(tmp_path / "news" / "articles" / f"{number}.html", f"<html><body><p>{document}</p></body></html>")
+        write_text(tmp_path / "news" / "summaries" / f"{number}.txt", summary)
+    nested = ({"a": {"body": document}, "b": {"gist": summary}} for document, summary in rows)
+    write_jsonl(tmp_path / "a.jsonl", nested)
+    corpora = [[write_table(tmp_path / "a.csv", rows)], [tmp_path / "news"]]
+    corpora.append([tmp_path / "a.jsonl", "--document", "a.body", "--summary", "b.gist"])
+    table, *others = (init(*corpus)[0].partition("Language:")[2].partition("Then:")[0] for corpus in corpora)
+    assert "It trains on all 16 training pairs" in table and others == [table, table]
 
 
 @pytest.mark.parametrize(
@@ -168,20 +191,15 @@ def test_the_options_of_a_corpus_need_one(tmp_path):
 
 def test_the_params_are_short_and_stay_so_and_studies_find_the_rest(init, tmp_path):
     init(write_table(tmp_path / "a.csv", pairs(20, "fr")))
-    root, shipped = tmp_path / "made", (ROOT / "params.yaml").read_text(encoding="utf-8")
+    root = tmp_path / "made"
     shutil.copytree(ROOT / "studies", root / "studies")
     assert len((root / "params.yaml").read_text(encoding="utf-8").splitlines()) < 100
-    assert upgraded_params(root, shipped)[1] == []
     assert list_studies(root).keys() == list_studies(ROOT).keys()
     assert ["bart_base"] in [plan.params.systems for plan in plan_study(root, "best")]
     for name in ("paper", "table-6-8"):
         for short, whole in zip(plan_study(root, name), plan_study(ROOT, name), strict=True):
-            assert [short.params.chosen(key) for key in CATALOGUES] == [whole.params.chosen(key) for key in CATALOGUES]
-
-
-@pytest.mark.parametrize("value", ["no", "a: b # c", "/tmp/${x}/été", "two\nlines", "1e3", ["a,b"], {"k": None}])
-def test_a_value_is_written_as_it_reads_back(value):
-    text = "a:\n  b: 1      # about b\n  c: {d: 2}\ne: 3\n"
-    changed = with_value(with_value(with_value(text, "a.c.new", value), "a.b", value), "a.last", value)
-    assert yaml.safe_load(changed) == {"a": {"b": value, "c": {"d": 2, "new": value}, "last": value}, "e": 3}
-    assert "# about b" in changed
+            assert short.params.runs() == whole.params.runs()
+            assert short.params.chosen("corpora") == whole.params.chosen("corpora")
+            assert all(
+                short.params.datasets[name] == whole.params.datasets[name] for name in whole.params.matrix.dataset
+            )

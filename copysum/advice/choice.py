@@ -1,79 +1,128 @@
 """The first experiment on a corpus: a summarizer that suits it and that a laptop can train, and the reasons."""
 
+import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from statistics import median
 from typing import Any
 
-from copysum.advice.ladder import LADDER, is_english
-from copysum.advice.survey import Shape, percentile
+from copysum.advice.fitting import is_english, machine_gb
+from copysum.advice.shape import Shape, percentile
+from copysum.estimate.rates import REFERENCE
+from copysum.estimate.stages import Corpus, cost_of, training
+from copysum.project.params import Params, parse_params
 from copysum.settings import Language, Split
+from copysum.storage.files import Record
 
 MINUTES = 20  # of training on one core
 FEWEST, MOST = 300, 20_000  # pairs to train on, where there are as many
 FEWEST_FOR_BART = 30
 COPYING = 25  # percent of a summary's word pairs that stand in the document, below which extracts do badly
 SHORT = 0.5  # a summary of less than this share of a sentence cannot be an extract
+SYSTEMS = {
+    "extractor": {"matrix.embedding": [], "systems": ["extractor"]},
+    "bart": {"matrix.embedding": [], "systems": ["bart_base"]},
+    "copynet": {"matrix.embedding": ["plain"], "systems": []},
+}
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the choice goes by."""
+
+    shape: Shape
+    language: Language
+    sizes: dict[Split, int]
+    is_whole: bool  # False if the corpus has more pairs than were counted
+    memory_gb: float
+
+    def size(self, split: Split, wanted: int) -> int | str:
+        """As written to params.yaml. `all` would take the pairs that were not counted too."""
+        return "all" if self.is_whole and wanted >= self.sizes[split] else min(wanted, self.sizes[split])
+
+    def part(self, split: Split, wanted: int) -> str:
+        size, total = self.size(split, wanted), self.sizes[split]
+        return f"all {total:,}" if size == "all" else f"{size:,} of the {total:,}" if self.is_whole else f"{size:,}"
 
 
 @dataclass(frozen=True)
 class Choice:
-    rung: str  # a key of LADDER
     run: str  # the name of the model's folder
     settings: dict[str, Any]  # by dotted key of params.yaml
     reasons: list[str]
 
 
-def choose(shape: Shape, sizes: dict[Split, int], language: Language, memory_gb: float) -> Choice:
-    rung, why = _kind(shape, sizes["train"], language, memory_gb)
-    cost, name = LADDER[rung], {"extractor": "extractor", "bart": "bart_base", "copynet": "bilstm-plain"}[rung]
+def choose(survey: Survey, shipped: Record) -> Choice:
+    """`shipped` holds the values of the params.yaml that comes with copysum."""
+    shape, corpus = survey.shape, Corpus(survey.sizes, survey.shape.documents, survey.shape.summaries)
+    source = min(max(_up(percentile(shape.reach, 90), 100), 800), 3000)
+    target = min(_up(1.5 * percentile(shape.summaries, 95), 16), 512)  # a word is about 1.3 of BART's pieces
+    words = round(median(shape.summaries))
+    sentences = max(1, round(words / shape.sentence))
+    lead, first = f"lead{sentences}", f"first{words}"
     settings: dict[str, Any] = {
         "recipe": "tuned",
         "matrix.dataset": ["mine"],
         "matrix.encoder": ["bilstm"],
-        "matrix.embedding": ["plain"] if rung == "copynet" else [],
-        "systems": [] if rung == "copynet" else [name],
+        "extra.dataset": [],
+        "extra.system": [],
+        "datasets.mine": {"train": "all", "validation": "all"},
+        "baselines": [lead, first, "oracle"],
+        f"methods.{lead}": {"kind": "lead", "sentences": sentences},
+        f"methods.{first}": {"kind": "first", "words": words},
+        "models.bart_base.clip": {"source": 512, "target": target},
+        "recipes.tuned.clip": {"source": 400, "target": target},
     }
-    source = min(max(_up(percentile(shape.reach, 90), 100), LADDER["extractor"].reads), 3000)
-    target = min(_up(1.5 * percentile(shape.summaries, 95), 16), 512)  # a word is about 1.3 of BART's pieces
-    settings |= {"models.extractor.source": source, "models.bart_base.clip": {"source": 512, "target": target}}
-    settings["recipes.tuned.clip"] = {"source": 400, "target": target}
+    settings |= {f"models.{name}.source": source for name in extractors(survey.language)}
     if shape.copied_pairs < COPYING or _is_short(shape):
         settings["recipes.tuned.decode.min_length"] = "80%"
+    kind, why = _kind(survey, machine_gb(_params(shipped, settings | SYSTEMS["bart"]), corpus))
+    settings |= SYSTEMS[kind]
+    run = _params(shipped, settings).runs()[0]
+
+    cost, (checked, scored) = cost_of(run, corpus), (50, 300) if kind == "bart" else (500, 1000)
+
+    def minutes(pairs: int) -> float:
+        return REFERENCE.seconds(training(cost, corpus.size("train", pairs), corpus.size("validation", checked))) / 60
+
+    pairs = max((count for count in range(FEWEST, MOST + 1, 100) if minutes(count) <= MINUTES), default=FEWEST)
+    settings["datasets.mine"] = {"train": survey.size("train", pairs), "validation": survey.size("validation", checked)}
+    settings["evaluate.size"] = survey.size("validation", scored)
+
     lengths = {
         "extractor": f"It chooses among the sentences that start in the first {source:,} words of a document.",
         "bart": f"It reads 512 pieces of a document (about 400 words), and writes up to {target}.",
         "copynet": "It reads the first 400 words of a document, and takes its summaries' length from yours.",
-    }[rung]
-
-    seconds = (replace(cost, reads=source) if rung == "extractor" else cost).seconds_a_pair(
-        shape.documents, shape.summaries
-    )
-    pairs = min(max(int(60 * MINUTES / seconds) // 100 * 100, FEWEST), MOST)
-    checked, scored = (50, 300) if rung == "bart" else (500, 1000)
-    held_out = sizes["validation"]
-    settings["datasets.mine"] = {"train": _size(pairs, sizes["train"]), "validation": _size(checked, held_out)}
-    settings["evaluate.size"] = _size(scored, held_out)
-    minutes = math.ceil(min(pairs, sizes["train"]) * seconds / 60)
+    }[kind]
     size = (
-        f"It trains on {_part(pairs, sizes['train'])} training pairs, in roughly {minutes} min on one core, "
-        f"and is scored on {_part(scored, held_out)} validation pairs."
+        f"It trains on {survey.part('train', pairs)} training pairs, in roughly {math.ceil(minutes(pairs))} min on "
+        f"one core, and is scored on {survey.part('validation', scored)} validation pairs."
     )
-
-    words = round(median(shape.summaries))
-    sentences = max(1, round(words / shape.sentence))
-    lead, first = f"lead{sentences}", f"first{words}"
-    settings["baselines"] = [lead, first, "oracle"]
-    settings[f"methods.{lead}"] = {"kind": "lead", "sentences": sentences}
-    settings[f"methods.{first}"] = {"kind": "first", "words": words}
     baselines = (
         f"It has to beat {lead} and {first}: the document's first sentences and words, at your summaries' length. "
         "The baseline oracle shows the most that copying sentences can reach."
     )
-    return Choice(rung, f"mine-{name}-1", settings, [why, lengths, size, baselines])
+    return Choice(run.name, settings, [why, lengths, size, baselines])
 
 
-def _kind(shape: Shape, pairs: int, language: Language, memory_gb: float) -> tuple[str, str]:
+def extractors(language: Language) -> list[str]:
+    """The entries of `models` that `study best` compares, and that so have to read equally far."""
+    encoder = "extractor_minilm" if is_english(language) else "extractor_multilingual"
+    return ["extractor", encoder, f"{encoder}_frozen"]
+
+
+def _params(shipped: Record, settings: dict[str, Any]) -> Params:
+    values = json.loads(json.dumps(shipped))  # a copy in which no two entries share a section
+    for dotted, value in settings.items():
+        *path, key = dotted.split(".")
+        reduce(getitem, path, values)[key] = value
+    return parse_params(values)
+
+
+def _kind(survey: Survey, bart_gb: int) -> tuple[str, str]:
+    shape, pairs = survey.shape, survey.sizes["train"]
     extractor = "the extractor, which picks whole sentences and needs no download"
     if _is_short(shape):
         need = f"Your summaries are much shorter than a sentence of the documents ({shape.sentence:.0f} words)"
@@ -81,16 +130,16 @@ def _kind(shape: Shape, pairs: int, language: Language, memory_gb: float) -> tup
         need = f"Your summaries reword their documents (under {COPYING}% of their word pairs are copied)"
     else:
         return "extractor", f"Your summaries copy much of their wording, so the summarizer is {extractor}."
-    if not is_english(language):
+    if not is_english(survey.language):
         obstacle = "it knows only English"
-    elif memory_gb < LADDER["bart"].memory_gb:
-        obstacle = f"it needs a machine with {LADDER['bart'].memory_gb} GB of memory"
+    elif survey.memory_gb < bart_gb:
+        obstacle = f"it needs a machine with {bart_gb} GB of memory"
     elif pairs < FEWEST_FOR_BART:
         obstacle = f"{pairs} pairs are too few to fine-tune it"
     else:
         return "bart", f"{need}, so the summarizer is BART-base, which writes its own sentences (a 0.6 GB download)."
-    rung, other = ("copynet", "CopyNet, which copies word by word") if _is_short(shape) else ("extractor", extractor)
-    return rung, f"{need}. BART-base would suit them, but {obstacle}. So the summarizer is {other}."
+    kind, other = ("copynet", "CopyNet, which copies word by word") if _is_short(shape) else ("extractor", extractor)
+    return kind, f"{need}. BART-base would suit them, but {obstacle}. So the summarizer is {other}."
 
 
 def _is_short(shape: Shape) -> bool:
@@ -99,11 +148,3 @@ def _is_short(shape: Shape) -> bool:
 
 def _up(number: float, step: int) -> int:
     return math.ceil(number / step) * step
-
-
-def _size(wanted: int, total: int) -> int | str:
-    return wanted if wanted < total else "all"
-
-
-def _part(wanted: int, total: int) -> str:
-    return f"{wanted:,} of the" if wanted < total else f"all {total:,}"

@@ -1,28 +1,30 @@
 """A workspace that is ready for `dvc repro` on the user's corpus."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import psutil
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from copysum.advice.choice import MOST, Choice, choose
-from copysum.advice.ladder import is_english
-from copysum.advice.recognising import UNDETERMINED, recognise
-from copysum.advice.survey import LONGEST, Sample, Shape, percentile, read_sample
+from copysum.advice.choice import MOST, Choice, Survey, choose, extractors
+from copysum.advice.fitting import is_english
+from copysum.advice.shape import Shape, percentile
+from copysum.corpus.sample import LONGEST, Sample, read_sample
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import UserError, note
 from copysum.project import workspace
-from copysum.project.catalogue import CATALOGUE, catalogue_of, with_only, with_value
+from copysum.project.catalogue import CATALOGUE, catalogue_of, short_params
 from copysum.project.params import parse_params, read_yaml
 from copysum.settings import Language, parse
 from copysum.storage.files import Record
 from copysum.text.languages import lacks
 
 READ = MOST + MOST // 4  # pairs of each split, which leaves MOST for training where splits are drawn
-_REST = "# The rest is the catalogue to choose from."
+UNDETERMINED = "und"  # ISO 639's code, which gets the neutral rules
+MAJORITY = 0.75  # of the pairs have to be in one language
 
 
 def start(folder: Path, corpus: Path, given: Record) -> tuple[list[str], Choice]:
@@ -31,70 +33,68 @@ def start(folder: Path, corpus: Path, given: Record) -> tuple[list[str], Choice]
     if corpus.is_dir() and folder.resolve().is_relative_to(corpus.resolve()):
         raise UserError(f"{folder} lies inside the corpus {corpus}, and would be read as part of it: choose another")
     sample = read_sample(parse(CorpusSettings, given | {"limit": READ}, "init"), corpus, folder)
+    is_whole = max(sample.tally.sizes.values()) < READ
     language, about_language = _language(sample, given.get("language"))
     shape = Shape.of(records := sample.tokenized(language), language)
-    choice = choose(shape, sample.sizes, language, psutil.virtual_memory().total / 1e9)
-
     shipped = workspace.shipped_files()["params.yaml"].read_text(encoding="utf-8")
+    survey = Survey(shape, language, sample.sizes, is_whole, psutil.virtual_memory().total / 1e9)
+    choice = choose(survey, read_yaml(shipped.encode()))
+
     settings = {"corpus": "local", "local.corpus": os.path.abspath(corpus)}  # noqa: PTH100, as a link keeps its name
     settings |= {f"corpora.local.{key}": value for key, value in (given | {"language": language}).items()}
-    params = short_params(shipped, settings | choice.settings, language)
+    params = short_params(shipped, settings | choice.settings, _kept(choice, language))
     parse_params(read_yaml(params.encode()))
     workspace.create(folder, {"params.yaml": params, CATALOGUE: catalogue_of(shipped)})
-    found = [*_about_pairs(sample), about_language, *_about_texts(shape, len(records))]
+    found = [*_about_pairs(sample, is_whole), about_language, *_about_texts(shape, len(records))]
     if any(len(pair["document"]) > LONGEST for pair in sample.pairs):
         found.append(f"Some documents are longer than the {LONGEST:,} characters of each that were measured.")
     return found, choice
 
 
-def short_params(shipped: str, settings: dict[str, Any], language: Language) -> str:
-    """params.yaml with `settings`, and of its catalogue what is in use or is the next thing to try."""
+def _kept(choice: Choice, language: Language) -> dict[str, list[str]]:
+    """The entries of each catalogue that are in use, or are the next thing to try."""
     english = is_english(language)
-    encoder = "extractor_minilm" if english else "extractor_multilingual"
-    kept = {
+    return {
         "corpora": ["local"],
         "datasets": ["mine", "micro", "mini", "large"],
         "embeddings": ["plain", "minilm" if english else "mbert"],
-        "models": ["extractor", encoder, *(["bart_base"] if english else [])],
-        "methods": settings["baselines"],
-        "recipes": [settings["recipe"]],
+        "models": [*extractors(language), *(["bart_base"] if english else [])],
+        "methods": choice.settings["baselines"],
+        "recipes": [choice.settings["recipe"]],
     }
-    text = shipped.replace(_REST, f"# The rest are the entries to choose from. {CATALOGUE} has more.")
-    for key, value in settings.items():
-        text = with_value(text, key, value)
-    for section, names in kept.items():
-        text = with_only(text, section, names)
-    return text
+
+
+def recognise(texts: Iterable[str]) -> Language:
+    """Each text that is clearly in one language has a vote. UNDETERMINED for a mixture."""
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True, min_confidence=0.5)
+    votes = Counter(identifier.classify(text)[0] for text in texts)
+    del votes[UNDETERMINED], votes["zxx"]  # no language at all
+    return next((code for code, count in votes.items() if count >= MAJORITY * votes.total()), UNDETERMINED)
 
 
 def _language(sample: Sample, given: Language | None) -> tuple[Language, str]:
-    found = recognise(pair[key] for pair in sample.pairs for key in ("document", "summary"))
+    found = recognise(f"{pair['document'][:1000]} {pair['summary'][:1000]}" for pair in sample.pairs)
     if given is None and found == UNDETERMINED:
         note(
-            "warning: the text is not clearly English, German or French, so it gets neutral rules and no English "
-            "model. Name its language with --language, or as corpora.local.language in params.yaml"
+            "warning: the text is not clearly in one language, so it gets neutral rules and no English model. "
+            "Name its language with --language, or as corpora.local.language in params.yaml"
         )
         return found, f"Language: {found} (undetermined)"
-    if given is None:
-        return found, f"Language: {found}, judging by its commonest words (--language names another)"
-    if found not in (UNDETERMINED, given[:2]):
-        note(f"warning: --language is {given}, but by its commonest words the text is in {found}")
-    if lack := lacks(given):
+    if given and found != UNDETERMINED and found[:2] != given[:2]:
+        note(f"warning: --language is {given}, but the text looks like {found}")
+    if lack := lacks(language := given or found):
         note(lack)
-    return given, f"Language: {given}"
+    return language, f"Language: {language}" + ("" if given else ", judging by the text (--language names another)")
 
 
-def _about_pairs(sample: Sample) -> Iterator[str]:
+def _about_pairs(sample: Sample, is_whole: bool) -> Iterator[str]:
     tally = sample.tally
     if tally.columns:
         yield "Columns: " + ", ".join(f"{role} from {name!r}" for role, name in tally.columns.items())
     yield from tally.lines()
-    if any(len(keys) == READ for keys in tally.keys.values()):
+    yield "Pairs to use: " + ", ".join(f"{size:,} {split}" for split, size in sample.sizes.items())
+    if not is_whole:
         yield f"These counts are of the first {READ:,} pairs of each split. The pipeline reads them all."
-    if not tally.repeats():
-        yield "Repeated documents: none"
-    if not any(tally.overlaps().values()):
-        yield "Validation or test documents that also stand in train: none"
 
 
 def _about_texts(shape: Shape, pairs: int) -> Iterator[str]:

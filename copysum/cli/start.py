@@ -16,10 +16,10 @@ def init(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     corpus: Annotated[Path | None, typer.Option(help="Your pairs: a file, a folder or an archive.")] = None,
     language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Such as es. English, German and French are recognised.")
+        str | None, typer.Option(metavar="CODE", help="Such as es. By default it is told from the text.")
     ] = None,
     document: DocumentOption = None,
-    summary: Annotated[str | None, typer.Option(help="The column that holds the summaries.")] = None,
+    summary: Annotated[str | None, typer.Option(help="The column or dotted key that holds the summaries.")] = None,
     id_column: IdOption = None,
     encoding: EncodingOption = None,
     lists: ListsOption = None,
@@ -52,8 +52,9 @@ def init(
     found, choice = start(folder, corpus.expanduser(), given)
     _show(f"Found in {corpus}", found)
     _show("Chosen, and written to params.yaml", choice.reasons)
-    column = f" --document {shlex.quote(document)}" if document else ""
-    print(f"{ready}\nThen: copysum summarize models/{choice.run} FILE{column}")
+    reading = {"--document": document, "--id": id_column, "--encoding": encoding}
+    options = "".join(f" {flag} {shlex.quote(value)}" for flag, value in reading.items() if value)
+    print(f"{ready}\nThen: copysum summarize models/{choice.run} FILE{options}")
 
 
 def _show(heading: str, lines: Iterable[str]) -> None:

@@ -1,1 +1,1 @@
-"""What a study will take on this machine, from a few measured steps."""
+"""What runs will take: each kind's `Cost`, times the corpus's sizes, at a machine's rates."""

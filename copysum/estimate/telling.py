@@ -5,32 +5,35 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+from tabulate import tabulate
 
+from copysum.estimate.stages import PROCESS_BYTES
 from copysum.estimate.study import Estimate
 from copysum.project.following import duration
 
+SHARED = "corpus, vectors, DVC and report"
+
 
 def told(found: Estimate, root: Path) -> Iterator[str]:
-    runs = found.of_runs()
-    shared = "corpus, simple baselines, DVC and report"
-    width = max(map(len, [shared, *runs]))
-    for run, pieces in sorted(runs.items(), key=lambda item: not item[0]):
-        memory = max(piece.memory for piece in pieces)
-        seconds = duration(sum(piece.seconds for piece in pieces))
-        yield f"{run or shared:{width}} {seconds:>8} {size(memory) if memory else '':>8}".rstrip()
+    memory = {title: size(PROCESS_BYTES + tensors) for title, tensors in found.tensors.items() if tensors}
+    titles = [*filter(None, found.times), ""]
+    rows = [(title or SHARED, duration(found.times[title]), memory.get(title, "")) for title in titles]
+    yield tabulate(rows, ("run", "time", "memory"), "plain", colalign=("left", "right", "right"), disable_numparse=True)
     if found.cached:
         yield f"Runs that DVC has in its cache, and that are not counted: {len(found.cached)}"
-    yield ""
+
     free, room = psutil.virtual_memory().available, shutil.disk_usage(root).free
-    gpu = max(piece.gpu_memory for piece in found.pieces.values())
     side_by_side = f", with {found.jobs} runs at a time" if found.jobs > 1 else ""
     waiting = ", and what the downloads take" if found.downloads else ""
-    yield f"Time         about {duration(found.seconds)}{side_by_side}{waiting}"
-    yield f"Peak memory  {_within(found.memory, free)}" + (f", and {size(gpu)} on a GPU" if gpu else "")
-    yield f"Disk         {_within(found.disk, room)}"
+    on_gpu = f"about {size(max(found.tensors.values(), default=0))} on a GPU"
     downloads = (f"{name} ({size(count) if count else 'size unknown'})" for name, count in found.downloads.items())
-    yield f"Downloads    {', '.join(downloads) or 'none'}"
-    yield from found.remarks
+    totals = {
+        "Time": f"about {duration(found.seconds)}{side_by_side}{waiting}",
+        "Peak memory": on_gpu if found.gpu else _within(found.memory, free),
+        "Disk": _within(found.disk + sum(filter(None, found.downloads.values())), room),
+        "Downloads": ", ".join(downloads) or "none",
+    }
+    yield from ["", tabulate(totals.items(), tablefmt="plain"), *found.remarks]
 
 
 def _within(needed: float, free: float) -> str:
