@@ -13,7 +13,7 @@ def bare_workspace(root):
     """Nothing has run in it. Its corpus lies beside it, and is named by a relative path."""
     create(root)
     shrink(root, root.parent / "corpus")
-    edit(root, "local.corpus=../corpus", "matrix.dataset=[]", "matrix.embedding=[]")
+    edit(root, "local.corpus=../corpus", "matrix.dataset=[]", "matrix.encoder=[]")
     commit(root)
     return root
 

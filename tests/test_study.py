@@ -90,6 +90,11 @@ def test_a_key_that_is_added_to_an_entry_does_not_reach_those_based_on_it():
     assert "# a comment" in written
 
 
+def test_a_commented_list_may_become_empty():
+    stored = b"m:\n  a:   # a comment\n  - 1\n  b:\n  - 2\n"
+    assert yaml.safe_load(rewritten(stored, overridden(stored, ["m.a=[]"]))) == {"m": {"a": [], "b": [2]}}
+
+
 def test_a_study_extends_another_and_sets_values_as_they_are_written(root):
     hint = 'Résumé: "1, 2" [it\'s]\n'
     method = {"kind": "continuation", "model": "10"}

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -36,11 +37,12 @@ def rewritten(stored: bytes, values: Record) -> str:
         return written.getvalue()
 
     text = stored.decode()
-    for _ in range(2):  # the second time takes a change back from the entries that have inherited it
-        _update(document := yaml.load(text), values)
-        if _read((text := dumped(document)).encode()) == values:
-            return text
-    return dumped(values)  # that layout cannot say that two aliases differ
+    with suppress(UserError):  # ruamel.yaml garbles the key after a commented list that becomes empty
+        for _ in range(2):  # the second time takes a change back from the entries that have inherited it
+            _update(document := yaml.load(text), values)
+            if _read((text := dumped(document)).encode()) == values:
+                return text
+    return dumped(values)  # the values matter more than the layout
 
 
 def quoted(override: str) -> str:
