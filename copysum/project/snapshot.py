@@ -47,7 +47,10 @@ class Snapshot:
                 with suppress(FileNotFoundError):
                     shutil.copy(root / name, files / name)
             dvc(files, "config", "--local", "core.no_scm", "true")
-            dvc(files, "config", "--local", "cache.dir", dvc(root, "cache", "dir"))
+            # Through a link, as DVC cannot write a path with letters outside ASCII into its settings.
+            (cache := Path(dvc(root, "cache", "dir"))).mkdir(parents=True, exist_ok=True)
+            (files / ".dvc" / "cache").symlink_to(cache, target_is_directory=True)
+            dvc(files, "config", "--local", "cache.dir", str(Path(".dvc", "cache")))
             tracked = [name for name in tracked if not (root / name).is_symlink()]
             yield cls(root, scratch, head, git(root, "rev-parse", "--show-prefix"), tracked)
 
@@ -61,7 +64,7 @@ class Snapshot:
         """A copy of the snapshot with the plan's params."""
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as top:
             folder = Path(top, "clone", self.prefix)
-            shutil.copytree(self.scratch / "files", folder)
+            shutil.copytree(self.scratch / "files", folder, symlinks=True)
             (folder / "params.yaml").write_text(plan.text, encoding="utf-8", newline="\n")
             yield folder
 
