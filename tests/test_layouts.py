@@ -186,10 +186,9 @@ def test_chats(read):
         read({"a.jsonl": [{"messages": chat["messages"] * 2}]})
 
 
-@pytest.mark.parametrize("more", [{}, {"SPLIT.json": '{"train": ["1"], "test": ["2"]}'}])
-def test_raw_xsum_is_an_unknown_format(read, more):
+def test_raw_xsum_is_an_unknown_format(read):
     with pytest.raises(UserError, match="its format is unknown"):
-        read({f"data/{n}.summary": "[SN]TITLE[SN]\nShut\n" for n in (1, 2)} | more)
+        read({f"data/{n}.summary": "[SN]TITLE[SN]\nShut\n" for n in (1, 2)})
 
 
 @pytest.mark.parametrize("other", ["dev.jsonl", "all.jsonl"])
@@ -262,9 +261,9 @@ def test_a_part_is_fetched_only_while_pairs_are_missing(tmp_path, monkeypatch, l
         (
             "BBC News Summary/News Articles/tech/001.txt",
             "BBC News Summary/Summaries/tech/001.txt",
-            "BBC News Summary/tech/001.txt",
+            "tech/001.txt",
         ),
-        ("tech/Texts/001.md", "tech/Abstracts/001.TXT", "tech/001.md"),
+        ("tech/Texts/001.md", "tech/Abstracts/001.TXT", "001.md"),
         ("abstracts/doc_001.txt", "gold-summaries/001_summary.txt", "doc_001.txt"),
     ],
 )
@@ -291,6 +290,18 @@ def test_a_file_for_each_split_in_parallel_folders_is_line_aligned(read):
         ("train-1", "A b.", "a"),
         ("train-2", "C d.", "c"),
     ]
+
+
+@pytest.mark.parametrize("form", ["{}/{}.txt", "{}_{}.txt"])
+def test_a_file_for_each_article_beside_one_for_its_summary(read, form):
+    texts = {"article": f"{ONE}\n{TWO}", "summary": f"{TWO}\n{ONE}"}
+    found = read({form.format(number, side): text for number in range(3) for side, text in texts.items()})
+    assert [(record["document"], record["summary"]) for record in found] == [tuple(texts.values())] * 3
+
+
+def test_a_first_record_without_a_summary_is_left_out_as_any_other(read):
+    assert [record["id"] for record in read({"a.jsonl": [{"text": TEXT}, PAIR, {"text": TEXT, "title": "x"}]})] == ["2"]
+    assert "no summary: 2" in read.said
 
 
 def test_two_folders_that_could_hold_the_summaries_are_named(read):

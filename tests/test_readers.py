@@ -121,6 +121,7 @@ TEXT_FILES = {
     "semicolons.csv": "sep=;\n" + as_csv(delimiter=";"),
     "title.csv": as_csv([["My summary, 2024"], [], ROWS[0], ["", "", ""], *ROWS[1:], []]),
     "names.csv": as_csv([["Title", " ID", "Article ", "HIGHLIGHTS"], *(["x", *row] for row in ROWS[1:])]),
+    "padded.csv": as_csv([[*ROWS[0], ""], [*ROWS[1], ""], [*ROWS[2][:2], "Up\0\0", ""]]),
     "joined.csv": as_csv(ROWS[:2]) + as_csv([ROWS[0], ROWS[2]]),
 }
 WAYS = {

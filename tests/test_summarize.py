@@ -132,7 +132,7 @@ def test_each_row_gets_a_row_with_the_id_that_it_has_in_a_corpus(run, tmp_path, 
         ({"train.csv": "id,text,summary\n0,One.,a\n", "val.csv": "id,text,summary\n0,Two.,b\n"}, "c/val.csv"),
         ({"test.source": "One.\n\nTwo.\n", "test.target": "a\n\nb\n"}, "c/test.source"),
         ({"articles/sport/1.md": "Two.", "summaries/sport/1.txt": "b"}, "c/articles"),
-        ({"sport/articles/1.md": "Two.", "sport/summaries/1.txt": "b"}, "c"),
+        ({"sport/articles/1.md": "Two.", "sport/summaries/1.txt": "b", "x/docs/1": "c", "x/refs/1": "d"}, "c"),
         ({"test/calls/1.txt": "Two.", "test/gt_summaries/1.txt": "b"}, "c/test/calls"),
     ],
 )
@@ -142,7 +142,8 @@ def test_a_record_has_one_id_in_every_layout(run, tmp_path, files, given):
     assert dict(rows(result))[name] == "Two."
 
 
-def test_an_empty_line_in_a_table_of_one_column_is_a_row(run):
+def test_a_table_of_one_column(run):
+    assert rows(run({"a.csv": 'text,\n"One, two.",\n'}, "a.csv")) == [["1", "One, two."]]
     assert rows(run({"a.csv": "text\nOne, two.\n\nThree.\n\n"}, "a.csv")) == [
         ["1", "One, two."],
         ["2", ""],

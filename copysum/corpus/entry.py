@@ -5,14 +5,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from copysum.corpus.source import MAX_RECORD, REMEDY, too_large
+from copysum.corpus.source import DAMAGE, MAX_RECORD, REMEDY, too_large
 from copysum.errors import UserError
 from copysum.settings import Split
 from copysum.text.cleaning import clean
 
 # What databases, R, pandas and spreadsheets write into an empty cell.
 _MISSING = re.compile(r"\s*(null|none|nan|na|#?n/a|<na>|\\N)\s*", re.I)
-_DAMAGE = re.compile("[\0\udc80-\udcff]")
 _SPEAKER_KEYS = ("speaker", "speaker_name", "speaker_id", "speakers", "name", "author", "from", "user", "role")
 _SPEECH_KEYS = ("text", "content", "utterance", "value", "message", "sentence", "line")
 
@@ -65,7 +64,7 @@ class Entry:
         if len(text) > MAX_RECORD:
             raise too_large(self.where)
         if "\0" in text or not text.isascii():
-            if _DAMAGE.search(text):
+            if DAMAGE.search(text):
                 raise UserError(f"{self.where}: is damaged, or in another encoding than the file's start. {REMEDY}")
             text = text.encode(errors="ignore").decode()  # half of an emoji, where a text was cut
         return "" if role in self.keys and role != "id" and _MISSING.fullmatch(text) else text

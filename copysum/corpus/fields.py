@@ -71,8 +71,8 @@ def match_names(names: Sequence[Any], fields: Sequence[Field], nested: Sequence[
         exact = [name for name, forms in among.items() if any(form and form in choices for form in forms)]
         if field.role not in _SEVERAL or (exact and field.key):
             return exact
-        stems = [form for name in exact for form in among[name] if form in choices] or choices  # summary1, summary2
-        return [name for name, forms in among.items() if name in exact or forms[0].rstrip(digits) in stems]
+        stems = {form for name in exact for form in among[name] if form in choices} or {*choices}  # summary1, summary2
+        return [name for name, forms in among.items() if stems & {*forms, forms[0].rstrip(digits)}]
 
     top = {name: [plain(name)] for name in names if isinstance(name, str | int)}
     deep = {name: _nested_forms(name) for name in nested}
@@ -104,7 +104,8 @@ def fit(found: dict[str, list[Any]], fields: Sequence[Field]) -> bool:
 def check_match(found: dict[str, list[Any]], names: Sequence[Any], fields: Sequence[Field], where: str) -> None:
     """Refuse a role that several names fit, and a needed one that none does."""
     for field in fields:
-        chosen = [name for name in names if name in found[field.role]]
+        fitting = set(found[field.role])
+        chosen = [name for name in names if name in fitting]  # a table may have one name twice
         remedy = f"Name it with --{field.role}"
         if field.role in ("document", "summary", "id"):
             remedy += f", or for a corpus with `columns.{field.role}` in params.yaml"
@@ -162,29 +163,31 @@ def fill_values(entries: Iterable[Entry], fields: Sequence[Field]) -> Iterator[E
     The first record that has a role decides its key, so that one without a summary never falls back on its title.
     """
     chosen: dict[str, list[Any]] = {}
-    shape, waiting = None, list[Entry]()
+    shape, waiting = None, list[tuple[Entry, Any, str]]()
     for entry in entries:
+        record, unclear = None, ""
         try:
-            if entry.row is not None and not isinstance(entry.row, dict):
-                raise UserError(
-                    f'{entry.where}: expected a record such as {{"{fields[0].role}": ...}}, not {entry.row!r:.40}'
-                )
-            if entry.row:
-                record = entry.row | _from_chat(entry, fields)
-                if (names := _names_in(record, fields)) != shape:
-                    chosen, shape = _choose(chosen, *names, fields, entry.where), names
-                _fill(entry, record, chosen, fields)
+            if (record := _record(entry, fields)) and (names := _names_in(record, fields)) != shape:
+                chosen, shape = _choose(chosen, *names, fields, entry.where), names
+        except UnclearColumns as error:
+            unclear = str(error)
         except UserError as error:
             entry.fault = str(error)
-        waiting.append(entry)
-        if chosen:  # so what the records before it lacked is their own fault
-            yield from waiting
+        waiting.append((entry, record, unclear or entry.fault))
+        if chosen:  # the records before it are read by its keys
+            yield from (_filled(entry, record, chosen, fields) for entry, record, _ in waiting)
             waiting.clear()
-        elif len(waiting) > _UNCLEAR and entry.fault:
+        elif len(waiting) > _UNCLEAR and waiting[-1][2]:
             break
-    if fault := next((entry.fault for entry in waiting if entry.fault), ""):
+    if fault := next((fault for *_, fault in waiting if fault), ""):
         raise UnclearColumns(fault)
-    yield from waiting
+    yield from (entry for entry, *_ in waiting)
+
+
+def _record(entry: Entry, fields: Sequence[Field]) -> dict[str, Any] | None:
+    if entry.row is None or isinstance(entry.row, dict):
+        return entry.row and entry.row | _from_chat(entry, fields)
+    raise UserError(f'{entry.where}: expected a record such as {{"{fields[0].role}": ...}}, not {entry.row!r:.40}')
 
 
 def _choose(
@@ -206,17 +209,19 @@ def _choose(
     }
 
 
-def _fill(entry: Entry, record: dict[str, Any], chosen: dict[str, list[Any]], fields: Sequence[Field]) -> None:
+def _filled(entry: Entry, record: Any, chosen: dict[str, list[Any]], fields: Sequence[Field]) -> Entry:
+    if not record:
+        return entry
     for role, keys in chosen.items():
         entry.keys[role] = str(keys[0])
-        values = [value for key in keys if (value := _look_up(record, key)) is not _ABSENT]
-        if values:
+        if values := [value for key in keys if (value := _look_up(record, key)) is not _ABSENT]:
             entry.values[role] = values if keys[1:] else values[0]
     entry.numbered = any(keys[1:] for keys in chosen.values())
-    needed = [field.role for field in fields if field.needed and field.role != "id"]
+    needed = [field.role for field in fields if field.needed]
     if needed and not entry.values.keys() & needed:
         keys = [repr(entry.keys[role]) for role in needed]
-        raise UserError(f"{entry.where}: has {'neither' if keys[1:] else 'no'} {' nor '.join(keys)}")
+        entry.fault = f"{entry.where}: has {'neither' if keys[1:] else 'no'} {' nor '.join(keys)}"
+    return entry
 
 
 def _from_chat(entry: Entry, fields: Sequence[Field]) -> dict[str, Any]:

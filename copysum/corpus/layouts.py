@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from copysum.corpus.folders import holds_files, list_files
@@ -21,13 +22,15 @@ _SUMMARIES = re.compile(
     r"|tgt|gold|zusammenfassung(en)?)(?![a-z])"
 )
 _DOCUMENTS = re.compile(r"(?<![a-z])((article|doc|document|text|source|input|transcript|paper)s?|src)(?![a-z])")
+_ONE_TEXT = re.compile(r"(article|document)(?!s)")
 _ONE_A_LINE = re.compile(r"\.(src|source)(\.|$)")
 _EXTENSION = re.compile(r"\.[a-z][a-z\d]*(\.tok|\.tokenized)?$")
-_ABOUT = re.compile(r"readme|licen[cs]e|.*\.md$")
 _KNOWN = (
     "JSON Lines, JSON, CSV, TSV, Parquet, Arrow, xlsx, .story, line-aligned .src and .tgt, "
     "a folder of documents beside one of summaries, or a MediaWiki dump"
 )
+
+Folders = dict[str, dict[str, list[Source]]]
 
 
 def find_corpus(path: Path, scratch: Path, split_files: SplitFiles, split: Split | None = None) -> list[Source]:
@@ -41,12 +44,13 @@ def find_corpus(path: Path, scratch: Path, split_files: SplitFiles, split: Split
         raise UserError(f"{path}: its format is unknown: it holds no corpus in a known format ({_KNOWN})")
     if unknown:
         note(f"Not read, as their format is unknown: {listed(unknown)}")
-    if len([name for name in unknown if not _ABOUT.match(Path(name).name.lower())]) >= len(sources):
-        doubt = f"{path}: its format is unknown. {listed(unknown)} are in none of the known ones ({_KNOWN})"
-        sources = [replace(source, doubt=doubt) for source in sources]
-    sources = labelled(sources, [_within(source, path) for source in sources])
-    # A document's own name is its title, which says nothing of its split.
-    names = [_within(s, path).rpartition("/")[0] + "/" if s.format == "document" else _within(s, path) for s in sources]
+    names = [_within(source, path) for source in sources]
+    sources = labelled(sources, names)
+    # A document's own name is its title, which says nothing of its split. An archive's name may.
+    archive = f"{path.name}/" if holds_files(path) and not path.is_dir() else ""
+    names = [
+        archive + (n[: n.rfind("/") + 1] if s.format == "document" else n) for s, n in zip(sources, names, strict=True)
+    ]
     splits = dict.fromkeys(names, split) if split else assign_splits(list(dict.fromkeys(names)), split_files)
     if others := dict.fromkeys(name for name in names if name not in splits):
         note(f"Not read, as they belong to no split: {listed(others)}")
@@ -70,8 +74,7 @@ def find_texts(paths: Sequence[Path], scratch: Path, named_as: str) -> list[Sour
         names += [source.name if paths[1:] else _within(source, path) for source in found]
     if len(sources) == 1 and sources[0].format == "document" and not holds_files(paths[0]):
         names = [sources[0].name]
-    splits = [split_in(name if paths[1:] == [] else name.rpartition("/")[2])[0] for name in names]
-    return [replace(source, split=split) for source, split in zip(labelled(sources, names), splits, strict=True)]
+    return [replace(s, split=split_in(name)[0]) for s, name in zip(labelled(sources, names), names, strict=True)]
 
 
 def _text_format(source: Source, otherwise: str) -> str:
@@ -86,9 +89,7 @@ def _text_format(source: Source, otherwise: str) -> str:
 
 
 def _within(source: Source, path: Path) -> str:
-    if not holds_files(path):
-        return source.name.rpartition("/")[2]
-    return source.name.removeprefix(f"{(path if path.is_dir() else path.parent).as_posix()}/")
+    return source.name.removeprefix(f"{path.as_posix()}/") if holds_files(path) else source.name.rpartition("/")[2]
 
 
 def _pair_folders(found: list[Source], path: Path) -> tuple[list[Source], list[Source]]:
@@ -96,27 +97,31 @@ def _pair_folders(found: list[Source], path: Path) -> tuple[list[Source], list[S
 
     Category or split folders may stand above or below the two.
     """
-    folders: dict[tuple[str, ...], dict[str, list[Source]]] = defaultdict(lambda: defaultdict(list))
+    # By the folders above it and its own name, the files in each folder, by their path in it without an ending.
+    tree: dict[tuple[str, ...], Folders] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for source in (source for source in found if not source.format):
         *parts, _ = _within(source, path).split("/")
         stem = _DOCUMENTS.sub("", _SUMMARIES.sub("", _EXTENSION.sub("", source.plain_name))).strip(" ._-")
-        for depth in range(1, len(parts) + 1):
-            folders[tuple(parts[:depth])]["/".join([*parts[depth:], stem]).lower()].append(source)
-    siblings = defaultdict(list)
-    for folder in folders:
-        siblings[folder[:-1]].append(folder)
+        for depth, folder in enumerate(parts):
+            tree[tuple(parts[:depth])][folder]["/".join([*parts[depth + 1 :], stem]).lower()].append(source)
+    corpora = {above: sides for above, folders in tree.items() if (sides := _two_sides(folders, Path(path, *above)))}
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*corpora, strict=False)))
     paired, used = list[Source](), set[str]()
-    for above, group in siblings.items():
-        if sides := _two_sides({folder[-1]: folders[folder] for folder in group}, Path(path, *above)):
-            documents, summaries = (folders[(*above, side)] for side in sides)
-            if lone := [source.name for key in summaries if key not in documents for source in summaries[key]]:
-                note(f"Not read, as they have no document of their name: {listed(lone)}")
-            paired += [_pair(documents[key], summaries.get(key, []), above, path) for key in documents]
-            used.update(source.name for files in (*documents.values(), *summaries.values()) for source in files)
+    for above, sides in corpora.items():
+        documents, summaries = (tree[above][side] for side in sides)
+        if lone := [source.name for key in summaries if key not in documents for source in summaries[key]]:
+            note(f"Not read, as they have no document of their name: {listed(lone)}")
+        categories = [name for name in above[shared:] if not split_called(name)]
+        are_splits = all(map(split_called, documents))  # source/train.txt has a text in each line
+        for key, files in documents.items():
+            # Its id is the one that it has when the folder of documents is summarized.
+            label = "/".join([*categories, *_within(files[0], path).split("/")[len(above) + 1 :]])
+            paired.append(_pair(files, summaries.get(key, []), label, are_splits))
+        used.update(source.name for files in (*documents.values(), *summaries.values()) for source in files)
     return paired, [source for source in found if source.name not in used]
 
 
-def _two_sides(folders: dict[str, dict[str, list[Source]]], parent: Path) -> tuple[str, str] | None:
+def _two_sides(folders: Folders, parent: Path) -> tuple[str, str] | None:
     """Of folders that stand side by side, those of the documents and of their summaries."""
     summaries = [name for name in folders if _SUMMARIES.search(name.lower())]
     summaries = [name for name in summaries if "summar" in name.lower()] or summaries  # abstracts may be documents
@@ -130,16 +135,11 @@ def _two_sides(folders: dict[str, dict[str, list[Source]]], parent: Path) -> tup
     return fitting[0] if fitting else None
 
 
-def _pair(documents: list[Source], summaries: list[Source], above: tuple[str, ...], path: Path) -> Source:
-    """Its id is the document's path without its side's folder, as when that folder is summarized."""
+def _pair(documents: list[Source], summaries: list[Source], label: str, is_aligned: bool) -> Source:
     for first, second, *_ in (files for files in (documents, summaries) if files[1:]):
         raise UserError(f"{first.name} and {second.name} look like one file saved twice. Keep one")
     source, target = documents[0], summaries[0] if summaries else None
-    if target and split_called(source.plain_name.partition(".")[0]):
-        return replace(source, format="lines", target=target)
-    folders = [name for name in above if not split_called(name)][0 if path.is_dir() else 1 :]
-    label = "/".join([*folders, *_within(source, path).split("/")[len(above) + 1 :]])
-    return replace(source, format="document", target=target, label=label)
+    return replace(source, format="lines" if is_aligned and target else "document", target=target, label=label)
 
 
 def _alone(source: Source) -> list[Source]:
@@ -187,13 +187,16 @@ def _recognise(found: list[Source], has_corpus: bool) -> tuple[list[Source], lis
     """The files to read, with each aligned pair as one, and the names of the rest."""
     sources = [source for source in found if source.format]
     others = [source for source in found if not source.format and not _side(source)]
-    for group in _halves([source for source in found if not source.format]):
+    groups = _halves([source for source in found if not source.format])
+    for group in groups:
         documents = [source for source in group if (side := _side(source)) and side[2]]
         summaries = [source for source in group if source not in documents]
         # OpenNMT's download has both .tgt and .tgt.tagged, and only the second marks the sentences.
         summaries = [source for source in summaries if ".tagged" in source.plain_name] or summaries
         if len(documents) == len(summaries) == 1:
-            sources.append(replace(documents[0], format="lines", target=summaries[0]))
+            # A file for each article, as in 001/article.txt beside 001/summary.txt
+            is_one = len(groups) > 2 and not _is_half(documents[0]) and _ONE_TEXT.search(documents[0].plain_name)
+            sources.append(replace(documents[0], format="document" if is_one else "lines", target=summaries[0]))
         elif len(group) == 1 and (_by_content(group[0], "").format or (found[1:] and not _is_half(group[0]))):
             others += group
         else:

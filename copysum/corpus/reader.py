@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from copysum.corpus.entry import Entry
-from copysum.corpus.fields import Field, UnclearColumns, fill_values, fit, match_names
+from copysum.corpus.fields import Field, fill_values, fit, match_names
 from copysum.corpus.folders import rereadable
 from copysum.corpus.json_rows import read_json
 from copysum.corpus.source import Source
@@ -110,10 +110,7 @@ def _entries(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
     elif source.format in _TEXTS:
         yield from _TEXTS[source.format](source, fields)
     else:
-        try:
-            yield from fill_values(_TABLES[source.format](source, fields), fields)
-        except UnclearColumns as error:
-            raise (UserError(f"{source.doubt}. {error}") if source.doubt else error) from None
+        yield from fill_values(_TABLES[source.format](source, fields), fields)
 
 
 def _numbered(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -33,6 +33,7 @@ _FORMATS = {
 }
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+DAMAGE = re.compile("[\udc80-\udcff]|\0[^\0\r\n]")  # zero bytes after a text are only padding
 REMEDY = "Save it as UTF-8, or name its encoding with --encoding or the corpus's key `encoding`"
 
 _note_once = cache(note)  # some readers open a file several times
@@ -47,7 +48,6 @@ class Source:
     label: str = ""  # a document's id, or what stands before the number of a row that has no id
     split: Split | None = None
     target: "Source | None" = None  # the summaries of this file's lines, or of this document
-    doubt: str = ""  # why it may be no part of the corpus
 
     @classmethod
     def at(cls, path: Path, name: str = "") -> "Source":
@@ -140,7 +140,7 @@ def decode_pieces(
     with io.TextIOWrapper(buffered, encoding, errors, newline="") as text:
         try:
             while piece := text.readline(MAX_RECORD + 1):
-                if not before and "\0" in piece:
+                if not before and piece.count("\0") > len(piece) // 3:
                     raise UserError(f"{name}: holds zero bytes, so it is not text in {encoding}. {REMEDY}")
                 if (before, piece) != ("\r", "\r\n"):  # Python's csv module ends rows so on Windows
                     line = piece.lstrip("\ufeff")  # files that were joined keep their byte-order marks

@@ -147,12 +147,12 @@ def _header(rows: Sequence[Entry], fields: Sequence[Field]) -> int | None:
     """The place of the first row that names the columns. None if no row does and the user gave their numbers."""
     by_number = any(field.key and field.key.isdecimal() for field in fields)
 
-    def rank(entry: Entry) -> tuple[bool, bool, int]:
+    def rank(entry: Entry) -> tuple[bool, bool, int, bool]:
         found, are_names = match_names(entry.row, fields), _are_names(entry.row)
         roles = sum(bool(found[field.role]) for field in fields if field.needed)
         if not are_names and (by_number or (roles < 2 and entry.where != rows[0].where)):
-            return False, False, 0  # a row of texts, one of which happens to be a word such as "Summary"
-        return fit(found, fields), sum(cell not in (None, "") for cell in entry.row) > 1, roles
+            return False, False, 0, False  # a row of texts, one of which happens to be a word such as "Summary"
+        return fit(found, fields), sum(cell not in (None, "") for cell in entry.row) > 1, roles, len(entry.row) > 1
 
     best = max(rows, key=rank)  # or else the row that makes the most helpful message
     if by_number and not rank(best)[0]:
