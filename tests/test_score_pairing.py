@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
@@ -238,3 +239,12 @@ def test_a_shift_by_one_row_is_seen_in_a_system_that_rewrites_and_noise_is_no_sh
     assert misfit(rewritten, articles) is None
     assert misfit(rewritten[1:], articles) == (1, 0)
     assert misfit([f"the x{n} at" for n in range(12)], articles) is None
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_what_summarize_writes_is_scored_against_the_table_that_it_read(save, form):
+    # Of an article of one sentence, the extractor can only take that sentence.
+    corpus = save(f"article,summary\n{TEXTS[0]},{TEXTS[0]}\n,\n=5 {TEXTS[1]},5 {TEXTS[1]}\n", "news.csv")
+    model = Path(__file__).parent / "released/0.2.0/models/mini-extractor-1"
+    result = scores(save(invoke("summarize", model, corpus, "--format", form).stdout, f"out.{form}"), corpus)
+    assert (result["rouge1"], result["support"], result["articles"]) == (100, 100, 2)
