@@ -74,7 +74,7 @@ def test_the_command_writes_a_model_that_summarizes_as_allennlp_did(tmp_path):
     assert result.exit_code == 0, result.output
 
     summarizer = Summarizer.load(tmp_path)
-    assert (summarizer.system.model.config.clip.source, summarizer.model.config.language) == (60, "de")
+    assert (summarizer.system.model.config.clip.source, summarizer.system.model.config.language) == (60, "de")
     assert stored_batch_loss(load_model(tmp_path)) == pytest.approx(STORED["loss"], abs=1e-4)
     sources, beams = STORED["batch"][:4], STORED["searches"]["plain"]["beams"][:4]
     summaries = summarizer.summarize([source.upper() for source, _ in sources])
