@@ -5,11 +5,11 @@ matrix:                        # CopyNet is trained on every combination
   dataset: [micro, mini]       # keys of `datasets`
   encoder: [bilstm, attention] # bilstm, attention, projection
   embedding: [plain, minilm]   # keys of `embeddings`
-  seed: [1]
+  seed: [1]                    # a run for each
 systems: []                    # keys of `models`; each is trained on every matrix.dataset
-extra:                         # keys of `models` that are trained on some sizes only
-  dataset: [micro]
-  system: [flan_t5_small]
+extra:                         # systems that are trained on some sizes only
+  dataset: [micro]             # keys of `datasets`
+  system: [flan_t5_small]      # keys of `models`
 baselines: [lead1, first20]    # keys of `methods`
 evaluate:
   split: validation            # choose on validation, report on test
