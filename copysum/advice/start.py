@@ -92,7 +92,6 @@ def _about_pairs(sample: Sample, is_whole: bool) -> Iterator[str]:
     if tally.columns:
         yield "Columns: " + ", ".join(f"{role} from {name!r}" for role, name in tally.columns.items())
     yield from tally.lines()
-    yield "Pairs to use: " + ", ".join(f"{size:,} {split}" for split, size in sample.sizes.items())
     if not is_whole:
         yield f"These counts are of the first {READ:,} pairs of each split. The pipeline reads them all."
 

@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from copysum.corpus.sample import read_sample
+from copysum.corpus.settings import CorpusSettings
 from copysum.errors import note
 from copysum.estimate.cached import cached_stages
 from copysum.estimate.rates import measured
@@ -59,14 +60,13 @@ def estimate_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -
     shares = shares_of(plans, len(find_jobs(plans)), jobs) or [{}]
     found = Estimate(len(shares), missing_downloads(root, plans))
     rates_at, counted = cache(partial(measured, variables=shares[0])), set[str]()
-    corpora, pipeline = dict[str, Corpus](), (root / "dvc.yaml").read_bytes()
+    pipeline = (root / "dvc.yaml").read_bytes()
     with Snapshot.taken(root) as snapshot:
         for plan in Progress(plans, "estimate", unit=" experiments"):
             params, kept, stages = plan.params, cached_stages(snapshot, plan), stage_names(pipeline, plan.values)
-            if (source := repr((params.corpora[params.corpus], params.local.corpus))) not in corpora:
-                corpora[source] = corpus_of(root, params)
+            corpus = corpus_of(root, params)
             rates, prefix = rates_at(params.precision), f"{plan.label}: " if plan.label else ""
-            listed = list(pieces(params, corpora[source]))
+            listed = list(pieces(params, corpus))
             others = set(stages) - kept - {piece.stage for piece in listed}
             found.times.update({"": rates.seconds(REPRO + len(stages) * RESTORE + len(others) * STAGE)})
             for piece in listed:
@@ -77,7 +77,7 @@ def estimate_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -
                     found.tensors[title] = max(found.tensors[title], round(piece.memory))
                     found.disk += piece.disk
             found.cached += [prefix + run.name for run in params.runs() if run.stages[-1] in kept]
-            found.remarks += [remark for remark in _remarks(params, corpora[source]) if remark not in found.remarks]
+            found.remarks += [remark for remark in _remarks(params, corpus) if remark not in found.remarks]
             found.gpu = rates.gpu
     return found
 
@@ -92,13 +92,18 @@ def _remarks(params: Params, corpus: Corpus) -> Iterator[str]:
 
 
 def corpus_of(root: Path, params: Params) -> Corpus:
-    settings, downloads = params.corpora[params.corpus], root / "data" / "downloads"
+    entry = params.corpora[params.corpus].model_dump_json()
+    return _corpus(root, params.corpus, entry, params.local.given().get("corpus"))
+
+
+@cache  # a study's experiments mostly share their corpus
+def _corpus(root: Path, name: str, entry: str, local: Path | None) -> Corpus:
+    settings, downloads = CorpusSettings.model_validate_json(entry), root / "data" / "downloads"
     if not all(files[0].path(downloads).exists() for files in settings.files.values()):
-        if params.corpus in PUBLISHED:
-            note(f"The corpus {params.corpus} is not downloaded yet, so its usual sizes and lengths stand in.")
-            return PUBLISHED[params.corpus]
-        note(f"Downloading the corpus {params.corpus}, as its size is not known otherwise. The study will use it.")
-    local = params.local.given().get("corpus")
+        if name in PUBLISHED:
+            note(f"The corpus {name} is not downloaded yet, so its usual sizes and lengths stand in.")
+            return PUBLISHED[name]
+        note(f"Downloading the corpus {name}, as its size is not known otherwise. The study will use it.")
     sample = read_sample(settings, local and root / local, downloads)
     return Corpus.of(sample.sizes, sample.tokenized(settings.language))
 
