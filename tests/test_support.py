@@ -1,9 +1,13 @@
 import pytest
 
 from copysum.evaluation.evaluate import Example, measure_all
-from copysum.evaluation.support import sentence_support
+from copysum.evaluation.interface import Text
 
 DOCUMENT = "the mayor closed the old bridge on monday .\nthe school will open a new wing in may ."
+
+
+def sentence_support(summary, document, language):
+    return [Text(document, language).sources.support(words) for words in Text(summary, language).stems]
 
 
 def scored(*examples):

@@ -69,12 +69,6 @@ def _index(sentences: Iterable[Iterable[Hashable]]) -> dict[Hashable, list[int]]
     return index
 
 
-def sentence_support(summary: str, document: str, language: Language) -> list[tuple[float, int]]:
-    """For each line of the summary, its support from 0 to 100 and the line of the document that gives it."""
-    sources = Sources([sentence_stems(line, language) for line in document.split("\n")])
-    return [sources.support(sentence_stems(line, language)) for line in summary.split("\n")] if summary else []
-
-
 def stutters(words: Sequence[Hashable]) -> bool:
     """Whether three words in a row hold one twice. Numbers may repeat, as in `1-1` and `2,000,000`."""
     return any(
