@@ -1,5 +1,7 @@
 """Write the report on the runs that the params ask for, and print its first screen."""
 
+import io
+import sys
 from pathlib import Path
 
 from copysum.project.params import parse_past_params
@@ -19,6 +21,8 @@ def main(evalset: Path, runs: Path, out: Path, metrics: Path) -> None:
     write_json(metrics, summary(sections[0]))
     text = terminal_report(sections, out)
     write_text(out / "report.txt", text)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a sample may hold more than the terminal can show
     print(f"\n{text}", end="")
 
 

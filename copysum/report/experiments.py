@@ -2,11 +2,10 @@
 
 import csv
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from itertools import product
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -124,18 +123,6 @@ class Experiment:
                 runs[run.name, run.identity] = run
         samples = max((part.samples for part in parts), key=len)
         return replace(parts[0], label=label, runs=list(runs.values()), samples=samples)
-
-
-def run_names(
-    matrix: Mapping[str, Sequence[Any]],
-    baselines: Sequence[str],
-    references: Sequence[str],
-    systems: Sequence[str] = (),
-) -> list[str]:
-    """The names that DVC gives the runs: trained ones, then references, then baselines."""
-    trained = [*product(*(matrix[axis] for axis in ("dataset", "encoder", "embedding", "seed")))]
-    trained += product(matrix["dataset"], systems, matrix["seed"])
-    return ["-".join(map(str, parts)) for parts in (*trained, *product(matrix["dataset"], references))] + [*baselines]
 
 
 Variant = Any  # until `study best` imports it from copysum.report.variants
