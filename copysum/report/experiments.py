@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PurePath
-from typing import Any
 
 from copysum.errors import UserError
 from copysum.evaluation.evalset import Evalset
@@ -123,6 +122,3 @@ class Experiment:
                 runs[run.name, run.identity] = run
         samples = max((part.samples for part in parts), key=len)
         return replace(parts[0], label=label, runs=list(runs.values()), samples=samples)
-
-
-Variant = Any  # until `study best` imports it from copysum.report.variants

@@ -220,6 +220,3 @@ def _evidence(result: Difference, spelled_out: bool = False) -> str:
     p = p_text(result.p_value)
     interval, p = span(result.interval, "{:z.2f}"), f"p {p}" if "<" in p else f"p = {p}"
     return f"95% interval {interval}, corrected {p}" if spelled_out else f"{interval}, {p}"
-
-
-answers = findings
