@@ -33,7 +33,8 @@ def run() -> None:
         # DVC cannot see that a subfolder has been linked into the corpus. This makes `check` look.
         (root / "data" / "links" / "index.json").unlink(missing_ok=True)
     Repro(root / "data" / "logs" / "run.log", Screen()).follow(root, [], {}, stages)
-    print("\n" + (root / "plots" / "report.txt").read_text(encoding="utf-8"), end="")
+    report = root / "plots" / "report.txt"  # which a workspace of an earlier release does not write
+    print("\n" + (report if report.exists() else report.with_name("results.md")).read_text(encoding="utf-8"), end="")
 
 
 def upgrade(

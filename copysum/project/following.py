@@ -182,9 +182,3 @@ class Tally:
         line = f"[{self.total - len(self.waiting) + 1}/{self.total}] {self.stage} {progress}".strip()
         later = self.pace.left(self.waiting - {self.stage})  # some of which DVC may only have to restore
         return f"{line}; then up to about {duration(later)}" if later else line
-
-
-def stage_names(root: Path, values: dict) -> list[str]:
-    from copysum.project import dag
-
-    return dag.stage_names((root / "dvc.yaml").read_bytes(), values)

@@ -76,8 +76,7 @@ def remove_abandoned(root: Path) -> int:
         with suppress(Timeout):
             with FileLock(lock, blocking=False):
                 size += size_of([lock.with_suffix("")])
-                shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
-            lock.unlink(missing_ok=True)
+            _remove(lock.with_suffix(""))
     return size
 
 
@@ -87,12 +86,17 @@ def _scratch(root: Path) -> Iterator[Path]:
     remove_abandoned(root)
     folder = root / SCRATCH / uuid4().hex[:8]
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        try:
+    try:
+        with FileLock(folder.with_suffix(".lock")):
             folder.mkdir()
             yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """The lock goes last, as a folder is found by it."""
+    shutil.rmtree(folder, ignore_errors=True)
     folder.with_suffix(".lock").unlink(missing_ok=True)
 
 

@@ -143,7 +143,3 @@ def _absolute_paths(root: Path, values: dict, typed: Sequence[str]) -> list[str]
         if is_local and not Path(written[name]).is_absolute():
             overrides.append(f"{name}={as_typed(os.path.abspath(path))}")  # noqa: PTH100, as a link keeps its name
     return overrides
-
-
-def applied(root: Path, overrides: list[str]) -> dict:
-    return overridden((root / "params.yaml").read_bytes(), overrides)
