@@ -235,7 +235,7 @@ def test_a_study_in_an_old_workspace_is_planned_by_its_own_code(old, release):
 
 @pytest.mark.slow
 def test_an_old_workspace_runs_before_and_after_the_upgrade(old, release):
-    edit(old, "matrix.dataset=[]", "baselines=[lead1]")
+    edit(old, "matrix.dataset=[]", "matrix.embedding=[]", "baselines=[lead1]", "++systems=[]")
     stored = values(old / "metrics/lead1.json")["rouge1"]
     (old / "metrics/lead1.json").unlink()
     assert f"{stored:.2f}" in call(old, "copysum", "run")
