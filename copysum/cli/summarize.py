@@ -155,7 +155,7 @@ def _write_rows(rows: Iterable[Row], output: Format | None, whole: bool) -> int:
             _write((_csv_line("id", "prediction") if count == 1 else "") + _csv_line(entry.id, summary))
         else:
             record = entry.row if whole and isinstance(entry.row, dict) else {}
-            is_known = whole and (entry.id_given or entry.id == str(count))  # by its own id, or by its place
+            is_known = whole and (entry.given_id or entry.id == str(count))  # by its own id, or by its place
             _write(json_line((record if is_known else record | {"id": entry.id}) | {"prediction": summary}))
     if empty:
         note(f"Empty rows, which have an empty prediction: {empty:,}")

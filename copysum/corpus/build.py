@@ -114,6 +114,3 @@ def _tokenize_summary(text: str, language: Language, tokenized: bool) -> str:
     if tokenized and "\n" in text:  # its sentences are marked already
         return "\n".join(" ".join(sentence.split()) for sentence in text.split("\n"))
     return tokenize(text, language, tokenized)
-
-
-_complete_splits = None  # until its last caller has moved

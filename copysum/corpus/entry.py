@@ -31,10 +31,6 @@ class Entry:
     given_id: str = ""  # as the file has it
 
     @property
-    def id_given(self) -> bool:
-        return bool(self.given_id)
-
-    @property
     def blank(self) -> bool:
         """Whether it is an empty row or line."""
         return not (self.row or self.fault or self.unfit or any(str(value).strip() for value in self.values.values()))

@@ -169,7 +169,3 @@ def _meaning_of_list(entry: Entry) -> Lists:
     is_scitldr = name == "target" and ("paper_id" in entry.row or "source_labels" in entry.row)
     is_several = is_scitldr or entry.numbered or name in _SEVERAL
     return "alternatives" if is_several and not name.startswith("highlight") else "sentences"
-
-
-def cell_text(value, what):  # until its last caller has moved
-    return Entry(what, values={"text": value}).text("text")
