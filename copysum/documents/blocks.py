@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from copysum.errors import UserError
 
 MAX_CHARACTERS = 5_000_000  # a long novel has fewer
-MAX_TAGS = 1_000_000  # a parsed tag takes some hundred bytes
+MAX_TAGS = 500_000  # a parsed tag takes some hundred bytes
 MAX_DEPTH = 200
 
 Kind = Literal["paragraph", "item", "label"]

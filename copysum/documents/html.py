@@ -1,11 +1,11 @@
-"""HTML, by lxml. In a whole page, trafilatura tells the article from what stands around it."""
+"""HTML, by lxml. Where a page does not mark its article, trafilatura tells it from what stands around it."""
 
 import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from copysum.documents.blocks import MAX_DEPTH, MAX_TAGS, Block, heading, prose, row, too_deep, too_many_tags
+from copysum.documents.blocks import MAX_DEPTH, MAX_TAGS, Block, Kind, heading, prose, row, too_deep, too_many_tags
 
 _HEADINGS = "h1|h2|h3|h4|h5|h6|caption"
 _BLOCKS = (
@@ -23,9 +23,10 @@ TAG = re.compile(rf"<(/?)({_BLOCKS}|{_INLINE}|{_NO_PROSE})(?:\s[^<>]*)?/?>|<!--"
 _PAGE = re.compile(r"[\s\ufeff]*+(?><\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.I | re.S)
 _STRAY_BRACKET = re.compile(rf"(?!{TAG.pattern})<", re.I)
 _NOTICE = re.compile(
-    r"(?<![a-z])(cookies?|consent|gdpr|onetrust|breadcrumbs?|navbar|nav|menu|sidebar|footer|newsletter|advert|ads?"
+    r"(?<![a-z])(breadcrumbs?|navbar|nav|menu|sidebar|footer|newsletter|advert|ads?"
     r"|share|related|comments|skip|editsection|references?|footnotes?|sr-only|visually-hidden)(?![a-z])"
 )
+_CONSENT = re.compile(r"cookie|consent|gdpr|onetrust")
 _NOTICE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "alertdialog", "menu"}
 _HIDDEN = re.compile(r"display: ?none|visibility: ?hidden")
 _COOKIES = re.compile(r"\b(we|this (web)?site) uses? cookies\b|\b(verwende[nt]|nutzt|utilis\w+ des) cookies\b", re.I)
@@ -57,9 +58,13 @@ def read_html(text: str) -> str:
     tree = _parse(text)
     _prune(tree)
     blocks = list(_blocks(tree))
-    if is_page(text) and sum(len(block.text) for block in blocks) > _SHORT:
-        blocks = _article(tree, blocks) or blocks
-    return prose(blocks)
+    if not is_page(text):
+        return prose(blocks)
+    for marked in filter(None, (tree.findall(".//article"), tree.findall(".//main"))):
+        inner = list(_blocks(max(marked, key=lambda found: len(found.text_content()))))
+        if 2 * _length(inner) > _length(blocks):
+            return prose(inner)
+    return prose(_article(tree, blocks) if _length(blocks) > _SHORT else blocks)
 
 
 def _parse(text: str) -> Any:
@@ -84,37 +89,37 @@ def _prune(tree: Any) -> None:
         sizes[element] = len((element.text or "").strip()) + sum(
             sizes[child] + len((child.tail or "").strip()) for child in element
         )
-    articles = {parent for element in tree.iter("article", "main") for parent in (element, *element.iterancestors())}
+    articles = list(tree.iter("article", "main"))
+    holders = {parent for article in articles for parent in (article, *article.iterancestors())}
     for element, size in sizes.items():
-        if element.tag in ("html", "body"):
-            continue
         # What holds all of the text is the article, whatever it is called.
-        if (_is_notice(element, size, sizes) and size < sizes[tree] and element not in articles) or (
-            element.tag == "pre" and (element.find("code") is not None or 2 * size < sizes[tree])
-        ):
+        if size < sizes[tree] and element not in holders and _is_no_prose(element, sizes, 2 * size < sizes[tree]):
             element.tag = "del"
     strip_elements(tree, "del", with_tail=False)
 
 
-def _is_notice(element: Any, size: int, sizes: dict[Any, int]) -> bool:
+def _is_no_prose(element: Any, sizes: dict[Any, int], is_minor: bool) -> bool:
+    """`is_minor` says that the element holds less than half of the page's text."""
+    tag, size = element.tag, sizes[element]
     if "hidden" in element.attrib or _HIDDEN.search(element.get("style", "")) or element.get("role") in _NOTICE_ROLES:
         return True
-    if element.tag == "sup":  # the mark of a footnote
+    if tag == "pre":
+        return is_minor or element.find("code") is not None
+    if tag == "sup":  # the mark of a footnote
         return element.find("a") is not None
-    if element.tag in ("a", "span") and element.getparent().tag == "p":
+    if tag == "header":
+        return next(element.iterancestors("article", "main"), None) is None
+    if tag == "body" or (tag in ("a", "span") and element.getparent().tag == "p"):
         return False
-    if element.tag == "header" and next(element.iterancestors("article", "main"), None) is None:
-        return True
-    if size > _SHORT:
-        return False
-    links = [sizes[link] for link in element.iter("a")]
-    is_menu = element.tag in ("ul", "ol", "div", "p", "td") and len(links) > 1 and sum(links) > 0.75 * size
-    names = f"{element.get('id', '')} {element.get('class', '')}".lower().replace("cookie", "cookie ")
-    asks = element.tag in ("div", "p") and _COOKIES.search(element.text or "")
-    return is_menu or bool(asks or _NOTICE.search(names))
+    names, is_short = f"{element.get('id', '')} {element.get('class', '')}".lower(), size <= _SHORT
+    if _CONSENT.search(names) or (tag in ("div", "p") and is_short and _COOKIES.search(element.text or "")):
+        return is_short or is_minor
+    links = [sizes[link] for link in element.iter("a")] if is_short and tag in ("ul", "ol", "div", "p", "td") else []
+    is_menu = len(links) > 1 and sum(links) > 0.75 * size
+    return is_menu or (is_short and is_minor and bool(_NOTICE.search(names)))
 
 
-def _blocks(element: Any, kind: Any = "paragraph") -> Iterator[Block]:
+def _blocks(element: Any, kind: Kind = "paragraph") -> Iterator[Block]:
     """The text of an element that stands as a block, parted where others stand within it."""
     if element.tag == "tr":
         yield from row([prose(_blocks(cell)) for cell in element])
@@ -155,7 +160,11 @@ def _article(tree: Any, blocks: list[Block]) -> list[Block]:
     lines = {_letters(line) for line in found.splitlines()} - {""}
     inside = [n for n, block in enumerate(blocks) if not lines.isdisjoint(map(_letters, block.text.splitlines()))]
     article = blocks[inside[0] : inside[-1] + 1] if inside else []
-    return article if sum(len(block.text) for block in article) > 0.8 * len(found) else []
+    return article if _length(article) > 0.8 * len(found) else blocks
+
+
+def _length(blocks: list[Block]) -> int:
+    return sum(len(block.text.strip()) for block in blocks)
 
 
 def _letters(text: str) -> str:

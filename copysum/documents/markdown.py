@@ -20,10 +20,10 @@ _SIGNS = [
         r"\*\*(?<![\w*]\*\*)[^\W_][^*\n]{0,200}(?<! )\*\*(?![\w*])",
     )
 ]
-_DEEP = re.compile(rf"^(?: {{0,3}}(?:>|[-*+] |\d\. )){{{MAX_DEPTH}}}|(?:!?\[){{{MAX_DEPTH}}}", re.M)
+_BRACKET = re.compile(r"[\[\]]|\n\n")
 _YEAR = re.compile(r"^(\d{3,})\.", re.M)
 _RUNS_ON = re.compile(r"[^.!?:\-]")
-_SPEAKER = re.compile(r"[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,2}:")
+_SPEAKER = re.compile(r"[\w.'-]++(?: [A-Z\d][\w.'-]*+){0,2}:(?!\S)")
 
 
 def looks_like_markdown(text: str) -> bool:
@@ -32,13 +32,21 @@ def looks_like_markdown(text: str) -> bool:
 
 def read_markdown(text: str, indented_code: bool = True) -> str:
     check_length(text)
-    if _DEEP.search(text):
-        raise too_deep("Markdown")
+    _check_brackets(text)
     parser = _parser(indented_code)
     tokens = parser.parse(_YEAR.sub(r"\1\\.", text.lstrip("\ufeff")))  # `1931. It was` opens no list
     if any(token.level >= MAX_DEPTH - 1 for token in tokens):  # the parser would drop the rest without a word
         raise too_deep("Markdown")
     return read_html(f"<div>{parser.renderer.render(tokens, parser.options, {})}</div>")
+
+
+def _check_brackets(text: str) -> None:
+    """The parser tries each open bracket of a paragraph again at every level."""
+    depth = 0
+    for mark in _BRACKET.finditer(text):
+        depth = {"[": depth + 1, "]": max(0, depth - 1)}.get(mark[0], 0)
+        if depth > MAX_DEPTH:
+            raise too_deep("Markdown")
 
 
 @cache
@@ -62,8 +70,7 @@ def _line_break(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
     before = "".join(token.content for token in tokens[max(0, index - 3) : index])
     after = "".join(token.content for token in tokens[index + 1 : index + 6])
     is_title = index > 1 and tokens[index - 2].type == "strong_close" and not tokens[index - 1].content
-    runs_on = _RUNS_ON.match(before[-1:]) and not _SPEAKER.match(after) and not is_title
-    return " " if runs_on or (after[:1].islower() and before[-1:] not in "-.") else "<br>"
+    return " " if _RUNS_ON.match(before[-1:]) and not _SPEAKER.match(after) and not is_title else "<br>"
 
 
 def _tag(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:

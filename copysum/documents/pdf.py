@@ -99,22 +99,29 @@ def _pages(file: Any, reader: _Reader) -> list[list[_Line]]:
 
 
 def _running_lines(pages: list[list[_Line]]) -> set[_Line]:
-    """The lines at a page's edge that hold its number, or that many pages repeat there and nowhere else."""
-
-    def key(line: _Line) -> str:
-        return re.sub(r"[\d\s]+", "", line.text)
-
-    edges, inner, numbers = [], set(), set()
-    for page in filter(None, pages):
-        ordered = sorted(page, key=lambda line: line.y)
-        edges.append({*ordered[:_EDGE], *ordered[-_EDGE:]} if len(page) > 2 * _EDGE else {ordered[0], ordered[-1]})
-        inner |= {key(line) for line in page if line not in edges[-1]}
-        numbers |= {line for line in (ordered[0], ordered[-1]) if _PAGE_NUMBER.fullmatch(line.text.strip()[:40])}
-    counts = Counter(place for edge in edges for place in {(key(line), round(line.y)) for line in edge})
-    often = max(2, min(3, len(edges) / 2))  # left and right pages may differ, and so may chapters
-    repeated = {line for edge in edges for line in edge if counts[key(line), round(line.y)] >= often}
-    repeated = {line for line in repeated if key(line) not in inner or not key(line)}
+    """The lines at a page's edge that hold its number, or that other pages repeat there and nowhere else."""
+    edges: dict[_Line, set[tuple[int, str | int]]] = {}  # each with its height, and what would recur there
+    numbers = set()
+    for index, page in enumerate(pages):
+        ordered, depth = sorted(page, key=lambda line: line.y), _EDGE if len(page) > 2 * _EDGE else 1
+        numbers |= {line for line in ordered[:1] + ordered[-1:] if _PAGE_NUMBER.fullmatch(line.text.strip()[:40])}
+        for line in ordered[:depth] + ordered[-depth:]:
+            words = line.text.split()
+            first_pages = [int(word) - index for word in (words[0], words[-1]) if word.isdecimal() and len(word) < 5]
+            edges[line] = {(round(line.y), sign) for sign in (_wording(line), *first_pages)}
+    inner = {_wording(line) for page in pages for line in page if line not in edges} - {""}
+    counts = Counter(sign for signs in edges.values() for sign in signs)
+    often = 2 if len(pages) < 6 else 3  # not on every page: left and right ones may differ, and so may chapters
+    repeated = {
+        line
+        for line, signs in edges.items()
+        if _wording(line) not in inner and any(counts[sign] >= often for sign in signs)
+    }
     return numbers | (repeated if 2 * len(repeated - numbers) <= sum(map(len, pages)) else set())
+
+
+def _wording(line: _Line) -> str:
+    return re.sub(r"[\d\s]+", "", line.text)
 
 
 def _paragraphs(lines: list[_Line]) -> Iterator[Block]:

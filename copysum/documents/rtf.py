@@ -1,14 +1,13 @@
 """RTF, by striprtf."""
 
 import re
-from itertools import accumulate
 
 from copysum.documents.blocks import MAX_CHARACTERS, MAX_DEPTH, Block, parsing, prose, row, too_deep, too_long
 from copysum.errors import UserError
 
 _START = re.compile(r"[\s\ufeff]*+\{\\rtf\d?")
 _PICTURE = re.compile(r"(?:[\da-fA-F]{64,}+\s*+)++")
-_BRACE = re.compile(r"\\.|([{}])")
+_BRACE = re.compile(r"\\[\\{}]|[{}]")
 _FONT = re.compile(r"(\\f\d{1,9})\\[^;{}]{0,60}?(fcharset\d{1,3})")
 
 
@@ -22,11 +21,7 @@ def read_rtf(text: str) -> str:
     body = _PICTURE.sub("", _START.sub("", text[:1000], count=1) + text[1000:])
     if len(body) > 4 * MAX_CHARACTERS:  # most of a file is control words
         raise too_long()
-    depths = list(accumulate((1 if brace == "{" else -1 for brace in _BRACE.findall(body) if brace), initial=1))
-    if max(depths) > MAX_DEPTH:
-        raise too_deep("RTF")
-    if min(depths) > 0:
-        raise UserError("an RTF file that is cut off")
+    _check_groups(body)
     # striprtf's patterns for links and for the first font table can take cubic time. So it meets no link, whose address
     # is no prose anyway, and a plain font table comes first.
     fonts = "".join(f"{number}\\{charset} x;\n" for number, charset in _FONT.findall(body))
@@ -36,3 +31,14 @@ def read_rtf(text: str) -> str:
     plain = plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF writes an emoji in two halves
     lines = plain.splitlines()
     return prose(block for line in lines for block in (row(line.split("|")) if line.endswith("|") else [Block(line)]))
+
+
+def _check_groups(body: str) -> None:
+    depth = 1
+    for brace in _BRACE.finditer(body):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth > MAX_DEPTH:
+            raise too_deep("RTF")
+        if not depth:
+            return
+    raise UserError("an RTF file that is cut off")

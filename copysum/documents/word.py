@@ -10,6 +10,7 @@ from copysum.documents.blocks import MAX_TAGS, Block, heading, parsing, prose, r
 from copysum.errors import UserError
 
 MAX_XML = 30_000_000  # bytes, unpacked
+MAX_RATIO = 200
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _NO_PROSE = re.compile(r"toc |caption|code|source code|html preformatted|macro")  # the names of styles
@@ -28,13 +29,17 @@ def read_docx(data: bytes) -> str:
 
 def _without_media(data: bytes) -> io.BytesIO:
     """python-docx unpacks every part whole. It gets a copy whose XML is within the limits, and whose rest is empty."""
-    copy, size, tags = io.BytesIO(), 0, 0
+    copy, tags = io.BytesIO(), 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(copy, "w") as unpacked:
-        for entry in archive.infolist():
+        entries = archive.infolist()
+        xml = {entry for entry in entries if entry.filename.endswith((".xml", ".rels"))}
+        if sum(entry.file_size for entry in xml) > MAX_XML:
+            raise UserError(f"a Word file that unpacks to over {MAX_XML // 1_000_000} MB of text. It is not read")
+        if sum(entry.file_size for entry in entries) > MAX_XML + MAX_RATIO * len(data):
+            raise UserError(f"a Word file that unpacks to over {MAX_RATIO} times its size. It is not read")
+        for entry in entries:
             part = b""
-            if entry.filename.endswith((".xml", ".rels")):
-                if (size := size + entry.file_size) > MAX_XML:
-                    raise UserError(f"a Word file that unpacks to over {MAX_XML // 1_000_000} MB. It is not read")
+            if entry in xml:
                 if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others ignore the size
                     raise ValueError("it is not packed as Word does it")
                 with archive.open(entry) as member:

@@ -9,6 +9,7 @@ from copysum.text.languages import LANGUAGES
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _SUSPENDING = ("and ", "or ", "to ", "und ", "oder ", "bis ", "sowie ", "bzw. ", "et ", "ou ")  # `two- and three-day`
+_HYPHENATED = ("non", "self", "well")  # most writers keep their hyphen, and the dictionary does not
 _DICTIONARIES = ("en", "de", "fr")
 _LONGEST = 60  # characters of a word
 
@@ -35,6 +36,8 @@ class Hyphens:
             return "- "
         # Typesetters break a word that has a hyphen only at one, and leave two letters on each side.
         if "-" in left + right or min(len(start), len(end)) < 2 or (start.isupper() and end.islower()):
+            return "-"
+        if start.lower() in _HYPHENATED and len(end) > 5:
             return "-"
         if whole in known or (LANGUAGES[self._language].capital_nouns and start.istitle()):
             return ""

@@ -11,7 +11,7 @@ _WITHIN_LINE = re.compile(rf"(?:^|(?<=[^\d\s][.!?:] )|(?<=\d{{4}}\. )){_NUMBER}(
 
 _SOURCE = r"[1-9]\d{0,2}"
 _CITATION = re.compile(
-    rf"(?:\[(?:\^?{_SOURCE}(?:[,;–-] ?{_SOURCE}){{0,20}}|(?:[Nn]ote|nb|Anm\.) \d+|(?<=[.,\]]\[)[a-z]"
+    rf"(?:\[(?:\^?{_SOURCE}(?:[,;–-] ?{_SOURCE}){{0,20}}|(?:[Nn]ote|nb|Anm\.) \d+|(?<=[.,!?\]]\[)[a-z]"
     r"|(?:citation|clarification) needed|edit|who\?|when\?|réf\. nécessaire|Bearbeiten)\](?: (?=\[\d))?)++"
 )
 _RAISED = re.compile(r"[⁰¹²³⁴-⁹](?<=[^\W\d]{2}[.,;!?].)[⁰¹²³⁴-⁹]*|[⁰¹²³⁴-⁹](?<=\d{4}\..)[⁰¹²³⁴-⁹]*")

@@ -99,8 +99,10 @@ def _is_wrapped(midway: list[_Break], width: int, cased: bool, ends: int) -> boo
     dangles = any(found.dangling for found in midway)
     if not ends:
         needed = 5 if dangles else 10
-    else:  # with capitals, a line without a period may be a heading
-        needed = 3 if cased else 1 if dangles or ends > 1 else 2
+    elif cased:  # a line without a period may be a heading
+        needed = 3
+    else:
+        needed = 1 if dangles or ends > 1 else 2
     return full >= max(needed, 0.9 * len(midway))
 
 
@@ -123,7 +125,7 @@ def _breaks(lines: list[str], start: int, end: int, width: int, cased: bool) -> 
             reach=len(line) + 1 + len(word),
             finished=finished,
             lower=cased and word[0].islower() and word.islower(),
-            dangling=last in _LEADING or last[-1] in ",-" or is_title or is_tail,
+            dangling=last.lower() in _LEADING or last[-1] in ",-" or is_title or is_tail,
             starter=word in _STARTERS,
         )
         # Wrapping too may put a dash or `said:` at the start of a line, but seldom twice.
