@@ -42,6 +42,9 @@ class Grammar:
     asides: Words = NONE  # they open a remark between a subject and its verb
     subjects: Words = NONE  # pronouns that a verb follows
     unfinished: Words = NONE  # other words that cannot end a sentence
+    leading_on: Words = NONE  # words that are not over without what follows, as in `ready for` and `taken by`
+    relatives: Words = NONE  # they open a clause about the noun before them
+    pairs: tuple[tuple[str, str], ...] = ()  # after the first, a phrase goes on with the second: `from May to June`
     roles: Words = NONE  # as in `the striker`, which stands for a name
     actions: Words = NONE  # verbs of the present tense that mark a caption
     speakers: Words = NONE  # the first person
@@ -134,6 +137,23 @@ ENGLISH_GRAMMAR = Grammar(
     unfinished=_words(
         "be been being 's very just only even also both such this these those some any all new former then well "
         "shortly soon long not n't it them him days hours weeks months years minutes moments"
+    ),
+    leading_on=_words(
+        "ready able unable likely unlikely due set close closer next prior responsible aware afraid keen eager willing "
+        "similar different contrary ahead away apart according thanks worth up out rather instead far much many as "
+        "taken given known seen shown made held built born chosen driven drawn written led sent put brought kept paid "
+        "plan plans bid attempt attempts effort efforts decision ability right chance way need order response part "
+        "one two three four five six seven eight nine ten"
+    ),
+    relatives=_words("that who which whose where"),
+    pairs=(
+        ("as", "as"),
+        ("from", "to"),
+        ("between", "and"),
+        ("both", "and"),
+        ("so", "that"),
+        ("too", "to"),
+        ("year", "on"),
     ),
     roles=_words(
         "centre fighter boxer pensioner student businessman couple mexican dane swede russian welshman englishman "

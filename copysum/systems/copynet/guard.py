@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 
 from copysum.settings import Language
+from copysum.systems.copynet.headlines import HeadlineTrimmer, first_phrases, nearest
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.systems.copynet.trimming import HEADLINE, Version, Words, opening, versions
+from copysum.text.languages import rules_of
 from copysum.text.vocabulary import END, PAD, UNK
 
 # The least probability of an allowed word, so that a beam never dies in the middle of a sentence.
@@ -56,13 +58,19 @@ def plan(
         sentences.append(next(lines))
         numbers += [len(sentences) - 1] * len(sentences[-1])
 
+    aim = settings.headline_words if settings.max_length <= HEADLINE else 0
+    trimmer = HeadlineTrimmer(rules_of(language).grammar, headline=True) if aim else None
+
     def writable(strict: bool) -> list[Version]:
-        found = versions(sentences, language, settings.max_length, strict)
+        found = versions(sentences, language, settings.max_length, strict, trimmer)
         found = [version for version in found if UNK not in output_ids(version.words)]
         return list(dropwhile(lambda version: version.leaning, found))  # so the first can open a summary
 
     seen = [*sentences[:-1], sentences[-1][: read - len(numbers) or None]]
-    found = writable(strict=True) or writable(strict=False) or [opening(seen, language, settings.max_length)]
+    found = writable(strict=True) or writable(strict=False)
+    if aim:
+        found = nearest(found or first_phrases(seen, language, settings.max_length), aim)
+    found = found or [opening(seen, language, settings.max_length)]
     if settings.max_length <= HEADLINE:
         # One sentence with no full stop. Too short a version is kept where its sentence has no longer one.
         longest = {version.sentence: len(version.words) for version in sorted(found, key=lambda v: len(v.words))}

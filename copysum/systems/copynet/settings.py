@@ -88,6 +88,7 @@ class DecodeSettings(Settings):
     ban_unknown: bool = False
     unknown_reads_source: bool = False
     guard: bool = False
+    headline_words: NonNegativeInt = 0  # the length at which the guard aims a headline
     batch_size: PositiveInt = 32
 
     @model_validator(mode="after")
@@ -107,7 +108,7 @@ def in_words(section: Record, median: float) -> Record:
     """A recipe's `decode` section with each length such as `120%` taken of the training summaries' `median`."""
     shares = {
         key: max(1 if key == "max_length" else 0, round(float(found[1]) * median / 100))
-        for key in ("min_length", "max_length", "select_words")
+        for key in ("min_length", "max_length", "select_words", "headline_words")
         if (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(section.get(key))))
     }
     words = section | shares

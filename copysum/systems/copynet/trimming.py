@@ -13,6 +13,7 @@ from copysum.systems.copynet.clauses import (
     PAUSES,
     STOPS,
     Sentence,
+    Word,
     has_a_speaker,
     is_statement,
     leans,
@@ -43,10 +44,16 @@ class Version(NamedTuple):
     leaning: bool = False  # it may only follow the sentence before it, which says who `he` is
 
 
-def versions(sentences: Sequence[Words], language: Language, max_length: int, strict: bool = True) -> list[Version]:
+def versions(
+    sentences: Sequence[Words],
+    language: Language,
+    max_length: int,
+    strict: bool = True,
+    trimmer: "Trimmer | None" = None,
+) -> list[Version]:
     """The versions of at most `max_length` words. Unless `strict`, also those of sentences that cannot stand alone."""
     rules, found = rules_of(language), list[Version]()
-    g, trimmer = rules.grammar, Trimmer(rules.grammar, headline=max_length <= HEADLINE)
+    g, trimmer = rules.grammar, trimmer or Trimmer(rules.grammar, headline=max_length <= HEADLINE)
     for count, (number, written) in enumerate(_text(sentences)):
         words, stop = _split_stop(written)
         whole = read(_before_run_on(words, rules.starters), g) if len(words) <= LONGEST_SENTENCE else []
@@ -218,11 +225,12 @@ class Trimmer(NamedTuple):
         return last in g.verbs or g.is_past(last) or last.endswith("ing")
 
     def _may_end(self, head: Sentence) -> bool:
+        return not self._is_open(head[-1]) and (not self.g.auxiliaries or verbs_owed(head, self.g) == 0)
+
+    def _is_open(self, last: Word) -> bool:
         g = self.g
         open_ended = g.auxiliaries | g.reporting | g.subordinators | g.joiners | g.determiners | g.prepositions
-        if head[-1].text in open_ended | g.unfinished | g.nonfinite | g.subjects | PAUSES | {":", "-"}:
-            return False
-        return not g.auxiliaries or verbs_owed(head, g) == 0
+        return last.text in open_ended | g.unfinished | g.nonfinite | g.subjects | PAUSES | {":", "-"}
 
     def _may_go(self, head: Sentence, tail: Sentence) -> bool:
         """Nothing in the tail qualifies the head, and none of its verbs can be the one that the head needs."""
