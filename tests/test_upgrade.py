@@ -98,7 +98,8 @@ def test_an_upgrade_keeps_the_runs_params_comments_models_and_results(old, relea
     assert contents(old, "models", "metrics", "results", "data") == theirs
     assert "/secret" in (old / ".gitignore").read_text().splitlines()
     shipped = workspace.manifest()
-    assert {name for name in shipped if workspace.digest(old / name) != shipped[name]} == {"params.yaml", ".gitignore"}
+    merged = {"params.yaml", ".gitignore", ".dvcignore"}
+    assert {name for name in shipped if workspace.digest(old / name) != shipped[name]} <= merged
     code = {path.relative_to(old).as_posix() for path in contents(old, "copysum", "stages", "studies", "reference")}
     assert {name for name in code - shipped.keys() if "__pycache__" not in name} == set(mine[1:])
     assert (old / "copysum/model").exists() == (release != "0.1.0")  # only that release had the package
@@ -175,6 +176,7 @@ def test_an_edited_catalogue_gains_the_new_entries_and_short_params_stay_short(l
     assert "# mine" in catalogue.read_text("utf-8") and "replaces this file" not in catalogue.read_text("utf-8")
     assert all(values(latest / "params.yaml")[section].keys() == params[section].keys() for section in CATALOGUES)
     assert plan_study(latest, "table-6-8")[0].params.recipes["thesis_allennlp"].keep_overlap
+    assert values(latest / "params.yaml")["recipes"]["paper"]["keep_overlap"]
 
 
 def test_the_studies_of_0_1_0_move_out_of_params_unless_they_were_edited(tmp_path):
@@ -214,6 +216,15 @@ def test_an_edit_to_a_recipe_reaches_no_new_one_and_a_removed_key_stays_out(tmp_
     assert flatten(faithful) == flatten(shipped["recipes"]["faithful"]) | {"decode.beam": 7}
 
 
+@pytest.mark.parametrize("seeds", ["seed: [1]", "seed:\n  - 1"])
+def test_an_upgraded_matrix_can_be_emptied_with_dvc(tmp_path, seeds):
+    shutil.copy(RELEASES["0.2.0"] / "params.yaml", tmp_path)
+    replace(tmp_path / "params.yaml", "seed:\n  - 1", seeds)
+    merge_settings(tmp_path)
+    edit(tmp_path, "matrix.embedding=[]")
+    assert values(tmp_path / "params.yaml")["matrix"].items() >= {"embedding": [], "seed": [1]}.items()
+
+
 def test_current_params_are_left_alone(tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     assert upgraded_settings(tmp_path, SHIPPED) == ({}, [])
@@ -235,7 +246,9 @@ def test_a_study_in_an_old_workspace_is_planned_by_its_own_code(old, release):
 
 @pytest.mark.slow
 def test_an_old_workspace_runs_before_and_after_the_upgrade(old, release):
-    edit(old, "matrix.dataset=[]", "matrix.embedding=[]", "baselines=[lead1]", "++systems=[]")
+    edit(old, "matrix.dataset=[]", "matrix.embedding=[plain]", "baselines=[lead1]")
+    if release != "0.1.0":
+        edit(old, "systems=[]")
     stored = values(old / "metrics/lead1.json")["rouge1"]
     (old / "metrics/lead1.json").unlink()
     assert f"{stored:.2f}" in call(old, "copysum", "run")

@@ -58,13 +58,3 @@ def borrowed(root: Path, overrides: Sequence[str]) -> list[str]:
         for name, entry in entries.items()
         if name in named and name not in (own.get(section) or {})
     ]
-
-
-def with_only(text: str, section: str, names: Collection[str]) -> str:
-    return short_params(text, {}, {section: names})
-
-
-def with_value(text: str, dotted: str, value: Any) -> str:
-    params = editing.written_out(editing.load(text))
-    editing.set_value(params, dotted, value)
-    return editing.dump(params, text)

@@ -28,10 +28,11 @@ def upgraded_settings(root: Path, shipped: str) -> tuple[dict[str, bytes], list[
     is_before_0_3 = "extra" not in documents[PARAMS]
     files, said = {}, []
     for name, own in documents.items():
-        new = _share_of(name, names, shipped_params(shipped))
-        added = list(_add_missing(own, new))
+        new, added = shipped_params(shipped), []
         if is_before_0_3:
-            added += _keep_published_splits(own, shipped_params(shipped))
+            added += _keep_published_splits(own, new)
+            _comment_on_seeds(own)
+        added = [*_add_missing(own, _share_of(name, names, new)), *added]
         moved = _drop_released_studies(own)
         said += [f"{name}: added {', '.join(added)}."] if added else []
         said += [f"{name}: removed {moved} studies that you had not edited. They are now in studies/."] if moved else []
@@ -82,6 +83,13 @@ def _keep_published_splits(own: CommentedMap, shipped: CommentedMap) -> Iterator
             if recipe["keep_overlap"] and "keep_overlap" not in own["recipes"][name]:
                 editing.copy_key(recipe, own["recipes"][name], "keep_overlap")
                 yield f"recipes.{name}.keep_overlap"
+
+
+def _comment_on_seeds(own: CommentedMap) -> None:
+    """Without a comment on this key, DVC garbles the file when `-S` empties the list above it."""
+    matrix = own.get("matrix")
+    if isinstance(matrix, CommentedMap) and not matrix.fa.flow_style() and "seed" in matrix.keys() - matrix.ca.items:
+        matrix.yaml_add_eol_comment("a run for each", "seed")
 
 
 def _drop_released_studies(own: CommentedMap) -> int:
