@@ -72,12 +72,11 @@ def test_the_cost_is_that_of_the_last_whole_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_answer_is_one_sentence_with_interval_faithfulness_and_cost(tmp_path):
+def test_the_study_ends_with_the_best_systems_support_and_cost(tmp_path):
     copysum = [sys.executable, "-m", "copysum"]
     call(tmp_path, *copysum, "init", "made", "--corpus", write_table(tmp_path / "a.csv", pairs(60)))
     said = call(tmp_path / "made", *copysum, "study", "best", "--only", "extractor")
     wanted = (
-        r"On a.csv, the best system is mine-extractor, with a ROUGE-1 of 100.00 \(95% interval 100.00 to 100.00\) and "
-        r"support of 100.0 out of 100, at a cost of \d+ s of training on 48 pairs and [\d.]+ s a summary.\n$"
+        r"mine-extractor, has a support of 100.0 out of 100, and took \d+ s of training on 48 pairs, and [\d.]+ s a"
     )
-    assert re.search(wanted, said)
+    assert "the best system is mine-extractor, with a ROUGE-1 of 100.00" in said and re.search(wanted, said)

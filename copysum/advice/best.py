@@ -79,17 +79,19 @@ def _training_minutes(params: Params, dataset: str, corpus: Corpus, rates: Rates
 
 
 def answer(root: Path, plans: Sequence[Plan]) -> list[str]:
-    """The report's answer, with what its best system cost, and then any rival that may be as good."""
+    """The report's best system, how true and how dear it is, and any rival that may be as good."""
     section, *_ = analyse(joined(NAME, plans, find_kept(root, NAME, plans)), plans[0].params.report.measure)
-    runs = {run.name: run for plan in plans for run in plan.params.runs()}
-    cost = "no training"
-    if (best := section.best) and best.train_pairs and (run := runs.get(best.runs[0].name)):
-        cost = f"training on {best.train_pairs:,} pairs"
+    if not (best := section.best):
+        return [headline(section)]
+    cost = f"training on {best.train_pairs:,} pairs" if best.train_pairs else "no training"
+    runs = {run.name: run for plan in plans for run in plan.params.runs() if run.role == "trained"}
+    if run := runs.get(best.runs[0].name):
         # The times come from the stages' logs, as DVC's outputs must be the same on every run.
-        times = [logged_seconds(root / "data" / "logs" / f"{stage}.log") for stage in run.stages[:-1]]
-        if run.role == "trained" and all(times):
-            cost = f"{duration(times[0])} of {cost} and {times[1] / section.evalset.articles:.2g} s a summary"
-    return [sentence for sentence in (headline(section, cost), ties(section)) if sentence]
+        learning, writing = (logged_seconds(root / "data" / "logs" / f"{stage}.log") for stage in run.stages[:2])
+        if learning and writing:
+            cost = f"{duration(learning)} of {cost}, and {writing / section.evalset.articles:.2g} s a summary"
+    support = "" if (mean := best.mean("support")) is None else f" has a support of {mean:.1f} out of 100, and"
+    return [f"The best system, {best.title},{support} took {cost}.", *filter(None, [ties(section)])]
 
 
 def logged_seconds(log: Path) -> float:
