@@ -78,7 +78,7 @@ def test_the_answer_tests_the_best_pretrained_system_at_its_own_size_and_at_the_
     [
         (
             "mini-bart mini-wide",
-            "Pretraining does not help on toy: .* falls below .* mini-wide, by 40.00 .* is mini-wide",
+            "Training from scratch does better on toy: .* falls below .* mini-wide, by 40.00 .* is mini-wide",
         ),
         ("mini-bart mini-picker", r"Pretraining gives no clear gain .* mini-picker \(\+0.00 ROUGE-1, .* p = 1.000\)"),
         (

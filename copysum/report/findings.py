@@ -16,7 +16,7 @@ _LEADS = {
     "better": "Pretraining helps",
     "better by length": "Pretraining gains mostly by length",
     "unclear": "Pretraining gives no clear gain",
-    "worse": "Pretraining does not help",
+    "worse": "Training from scratch does better",
     "worse by length": "Pretraining gives no gain",
 }
 _WITH_PRETRAINING = "With pretraining in the same model"
