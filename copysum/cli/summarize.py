@@ -66,7 +66,7 @@ def summarize(
     if not model.is_dir():
         raise UserError(f"{model} is not a folder")
     if encoding:
-        parse(Encoding, encoding, "--encoding")  # type: ignore[arg-type]
+        parse(Encoding, encoding, "--encoding")
     paths = [file or Path("-"), *(more or ())]
     fields = [replace(DOCUMENT, key=document), replace(ID, key=id_column, needed=bool(id_column)), SPLIT]
     named_as = "json" if jsonl else "csv" if document or id_column else "document"

@@ -74,8 +74,8 @@ def match_names(names: Sequence[Any], fields: Sequence[Field], nested: Sequence[
         stems = {form for name in exact for form in among[name] if form in choices} or {*choices}  # summary1, summary2
         return [name for name, forms in among.items() if stems & {*forms, forms[0].rstrip(digits)}]
 
-    top = {name: [plain(name)] for name in names if isinstance(name, str | int)}
-    deep = {name: _nested_forms(name) for name in nested}
+    top: dict[Any, list[str]] = {name: [plain(name)] for name in names if isinstance(name, str | int)}
+    deep: dict[Any, list[str]] = {name: _nested_forms(name) for name in nested}
     found = {
         field.role: [name for name in (*top, *deep) if str(name) == field.key]
         or called([plain(field.key)], field, top | {name: [plain(name)] for name in deep})
@@ -240,8 +240,9 @@ def _from_chat(entry: Entry, fields: Sequence[Field]) -> dict[str, Any]:
                     f"{entry.where}: the {role} could be in several turns of this chat. Keep one turn of each speaker"
                 )
             content = turn.get("content", turn.get("value"))
-            is_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
-            texts[role] = "\n".join(str(part.get("text") or "") for part in content) if is_parts else content
+            if isinstance(content, list):
+                content = [part.get("text") or "" if isinstance(part, dict) else part for part in content]
+            texts[role] = content
     return {"document": "", "summary": ""} | texts if texts else {}
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import io
 import re
 import warnings
 import zipfile
@@ -52,8 +53,9 @@ def cells_of(line: str, separator: str) -> list[str]:
 
 def _even_separator(lines: list[str]) -> str:
     """The one that gives each row of a table without a header the same number of cells."""
+    start = "".join(lines)[:MAX_RECORD]  # the parser's limit for a cell
     for separator in SEPARATORS:
-        quoted = [len(cells) for cells in csv.reader(lines, delimiter=separator) if cells]
+        quoted = [len(cells) for cells in csv.reader(io.StringIO(start), delimiter=separator) if cells]
         unquoted = [line.count(separator) + 1 for line in lines if line.strip()]
         for widths in (quoted[:-1] or quoted, unquoted):  # the last row may be cut
             if min(widths) == max(widths) > 1:
@@ -123,10 +125,10 @@ def read_xlsx(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
             for entry in _records(chain(top[header or 0 :], rows), fields, header is not None, ragged=True):
                 entry.split, read = split_called(sheet.title), True
                 yield entry
-    for error in unclear:
-        if not read:
-            raise error
-        note(f"This sheet is not read: {error}")
+    if unclear and not read:
+        raise unclear[0]
+    for cause in unclear:
+        note(f"This sheet is not read: {cause}")
 
 
 def _sheet_rows(sheet: Any, source: Source) -> Iterator[Entry]:
@@ -184,7 +186,8 @@ def _is_blank(cells: Sequence[Any]) -> bool:
 
 def _records(rows: Iterator[Entry], fields: Sequence[Field], has_header: bool, ragged: bool = False) -> Iterator[Entry]:
     """Unless the rows may be `ragged`, one of another width means that cells have slipped."""
-    first = next(entry for entry in rows if entry.fault or not _is_blank(entry.row))
+    if not (first := next((entry for entry in rows if entry.fault or not _is_blank(entry.row)), None)):
+        return
     if first.fault:
         raise UserError(first.fault)
     header = first.row if has_header else None
