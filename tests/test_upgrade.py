@@ -128,10 +128,11 @@ def test_edited_code_stops_the_upgrade_unless_it_is_forced(old):
 
 
 def test_a_file_that_the_new_pipeline_would_overwrite_is_copied(latest):
-    append(latest / "data/methods/lead1/train.json", "mine")
-    said = "The next run overwrites your data/methods/lead1/train.json. A copy is in before-upgrade/."
-    assert said in upgrade(latest)
-    assert (latest / "before-upgrade/data/methods/lead1/train.json").read_text() == "mine"
+    mine = ["data/methods/scores.json", "models/mini-bilstm-plain-1/README.md"]
+    for name in mine:
+        append(latest / name, "mine")
+    assert f"The next run overwrites your {', '.join(mine)}. A copy is in before-upgrade/." in upgrade(latest)
+    assert contents(latest, "before-upgrade") == {latest / "before-upgrade" / name: b"mine" for name in mine}
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def upgrade(root: Path, force: bool = False) -> list[str]:
     due = [name for name in names if now.get(name) != new.get(name) and name not in kept]
     code = {name: shipped[name].read_bytes() for name in due if name in new}
     gone, added = [name for name in due if name not in new], code.keys() - now.keys()
-    claimed = _new_outputs(root, code["dvc.yaml"]) if "dvc.yaml" in code and "dvc.yaml" in now else []
+    claimed = _new_outputs(root, version, code["dvc.yaml"]) if "dvc.yaml" in code and "dvc.yaml" in now else []
     copies = {f"{aside}/{name}": (root / name).read_bytes() for name in clashes + claimed}
     merged, changes = upgraded_settings(root, shipped[PARAMS].read_text(encoding="utf-8"))
     lists = {name: text for name in IGNORE_LISTS if (text := _with_missing_lines(root / name, shipped[name]))}
@@ -86,9 +86,11 @@ def _free_name(root: Path) -> str:
     return next(name for name in names if not (root / name).exists())
 
 
-def _new_outputs(root: Path, pipeline: bytes) -> list[str]:
+def _new_outputs(root: Path, version: str, pipeline: bytes) -> list[str]:
     """The user's files at paths that only the new dvc.yaml writes, as DVC deletes an output before its stage runs."""
     before, after = _outputs(root, (root / "dvc.yaml").read_bytes()), _outputs(root, pipeline)
+    if _numbers(version) < [0, 3]:  # CopyNet had no model card, so one beside its weights is the user's
+        before -= {weights.with_name("README.md") for weights in root.glob("models/*/weights.safetensors")}
     theirs = (path for path in after if path.is_file() and before.isdisjoint([path, *path.parents]))
     return sorted(path.relative_to(root).as_posix() for path in theirs)
 
