@@ -151,6 +151,11 @@ def test_a_header_that_changes_is_known_by_its_page_number():
     assert read("a.pdf", pdf(*pages)).split("\n")[::2] == list(texts.values())
 
 
+def test_a_page_that_a_browser_printed_loses_its_date_and_address():
+    lines = [(820, 8, "3/14/25, 9:05 AM Pier news"), (700, 11, SECOND), (20, 8, "https://example.org/pier 1/1")]
+    assert read("a.pdf", pdf(lines)) == SECOND
+
+
 def test_a_word_file_gives_its_text_as_it_stands_after_tracked_changes():
     def change(document):
         document.sections[0].header.paragraphs[0].text = "Draft"

@@ -1,7 +1,7 @@
 import pytest
 
 from copysum.errors import UserError
-from copysum.text.languages import GERMAN, LANGUAGES, NEUTRAL, Rules, lacks, language, stemmer, word_set
+from copysum.text.languages import GERMAN, LANGUAGES, NEUTRAL, Rules, lacks, rules_of, stemmer, word_set
 from copysum.text.readable import readable
 from copysum.text.vocabulary import VocabularySettings
 from copysum.text.words import looks_tokenized, tokenize
@@ -18,7 +18,7 @@ def test_a_language_is_one_record_and_one_line(monkeypatch):
 
 
 def test_any_code_works_and_says_what_it_lacks():
-    assert (language("de-CH"), lacks("de_AT"), language("pt-BR")) == (GERMAN, None, NEUTRAL)
+    assert (rules_of("de-CH"), lacks("de_AT"), rules_of("pt-BR")) == (GERMAN, None, NEUTRAL)
     assert "does not stem" in lacks("es")
     assert stemmer("es")("corriendo") == "corriendo"
 
@@ -26,7 +26,7 @@ def test_any_code_works_and_says_what_it_lacks():
 @pytest.mark.parametrize("code", ["French", "EN", "", "e n"])
 def test_what_is_no_code_is_refused(code):
     with pytest.raises(UserError, match="is not a language code"):
-        language(code)
+        rules_of(code)
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from copysum.evaluation.rouge import ROUGE, mean_rouge, rouge, stems
-from copysum.text.markup import clean
+from copysum.text.markup import plain_tokens
 
 STOCK = RougeScorer(ROUGE, use_stemmer=True)
 
 # Few words, so that subsequences tie; some share a stem, and some are cut by punctuation.
 WORDS = ["a", "b", "c", "run", "runs", "Running", "dying", "dies", "it's", "x_1", "3.5", "U.S.", ".", "\n", "\n"]
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=90).map(" ".join)
-ASCII = st.text(string.printable, max_size=60).filter(lambda text: clean(text) == text)
+ASCII = st.text(string.printable, max_size=60).filter(lambda text: plain_tokens(text) == text)
 
 
 def assert_same_as_stock(prediction, reference):
@@ -39,7 +39,7 @@ def test_equals_rouge_score_on_any_ascii(shared, prediction, reference):
 def test_equals_rouge_score_on_real_summaries(real_data):
     with gzip.open(real_data / "see2017-pointer-gen-cov.jsonl.gz") as file:
         pairs = [(record["prediction"], record["reference"]) for record in map(json.loads, islice(file, 150))]
-    plain = [pair for pair in pairs if all(text.isascii() and clean(text) == text for text in pair)]
+    plain = [pair for pair in pairs if all(text.isascii() and plain_tokens(text) == text for text in pair)]
     assert len(plain) > 100
     for pair in plain:
         assert_same_as_stock(*pair)

@@ -24,6 +24,8 @@ _STREAM_LIMITS = dict.fromkeys(
 )
 _BOMB = "a PDF that unpacks to far more than any real document does. It is not read"
 _PAGE_NUMBER = re.compile(r"(?i)[-–— ]*((page|seite|p\.) )?(\d{1,4}|[ivx]{1,5})( ?(of|von|sur|/) ?\d+)?[-–— ]*")
+# What a browser prints above and below a page.
+_PRINTED = re.compile(r"(?:https?|file)://\S+ \d+/\d+$|[\d/.]{6,10}, \d\d?:\d\d\b(?!.*\.$)")
 _EDGE = 2  # lines at the top and at the bottom of a page that may be its header or footer
 
 
@@ -104,7 +106,9 @@ def _running_lines(pages: list[list[_Line]]) -> set[_Line]:
     numbers = set()
     for index, page in enumerate(pages):
         ordered, depth = sorted(page, key=lambda line: line.y), _EDGE if len(page) > 2 * _EDGE else 1
-        numbers |= {line for line in ordered[:1] + ordered[-1:] if _PAGE_NUMBER.fullmatch(line.text.strip()[:40])}
+        for line in ordered[:1] + ordered[-1:]:
+            if _PAGE_NUMBER.fullmatch(line.text.strip()[:40]) or _PRINTED.match(line.text.strip()):
+                numbers.add(line)
         for line in ordered[:depth] + ordered[-depth:]:
             words = line.text.split()
             first_pages = [int(word) - index for word in (words[0], words[-1]) if word.isdecimal() and len(word) < 5]

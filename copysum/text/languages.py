@@ -131,17 +131,16 @@ FRENCH = Rules(
 )
 NEUTRAL = Rules()
 LANGUAGES = {"en": ENGLISH, "de": GERMAN, "fr": FRENCH}
-STEMMERS = {code: rules.stemmer for code, rules in LANGUAGES.items()}
 
 
-def language(code: Language) -> Rules:
+def rules_of(code: Language) -> Rules:
     """The record of `code`, or else that of its first part (`de` for `de-CH`), or else the neutral one."""
     return LANGUAGES.get(code) or LANGUAGES.get(_first_part(code), NEUTRAL)
 
 
 def lacks(code: Language) -> str | None:
     """What to tell the user of a language that has no record."""
-    if language(code) is not NEUTRAL:
+    if rules_of(code) is not NEUTRAL:
         return None
     return (
         f"the language {code} gets neutral rules (only {', '.join(LANGUAGES)} have their own): ROUGE does not stem "
@@ -163,6 +162,3 @@ def stemmer(language: Language) -> Callable[[str], str]:
 def _cached_stemmer(rules: Rules) -> Callable[[str], str]:
     stem = rules.make_stemmer()
     return lru_cache(maxsize=200_000)(lambda word: (stem(word) or word) if len(word) > 3 else word)
-
-
-rules_of = language  # for functions that have a parameter of that name

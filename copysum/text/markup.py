@@ -57,9 +57,6 @@ def plain_tokens(text: str) -> str:
     return _BRACKET.sub(lambda code: BRACKETS[code[0].lower()], text)
 
 
-clean = plain_tokens
-
-
 def strip_generation(text: str) -> str:
     """A model's answer without its reasoning and its special tokens. A text that has neither comes back as it is."""
     answer = _SPECIAL_TOKEN.sub(" ", _own_turn(_without_reasoning(text)))

@@ -2,7 +2,8 @@
 
 import re
 
-BULLET = re.compile(r"^(?:[-*+–] +|[•◦▪‣●■·\uf0b7] *)(?=\S)(?!.* -$)", re.M)
+BULLET = "[-*+–] +|[•◦▪‣●■·\uf0b7] *"
+_BULLET = re.compile(rf"^(?:{BULLET})(?=\S)(?!.* -$)", re.M)  # a heading may stand between two dashes
 
 _MONTHS = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember|Jahrhundert"
 _NUMBER = rf"(\(?)(\d{{1,3}}|[a-z])([.)])[ \t]+(?!(?:{_MONTHS})\b(?! [a-z]+s\b))(?=\S)"
@@ -53,7 +54,7 @@ def _value(number: re.Match[str]) -> int:
 
 def without_bullets(text: str) -> str:
     """One dash alone makes no list."""
-    stripped, count = BULLET.subn("", text)
+    stripped, count = _BULLET.subn("", text)
     return stripped if count > 1 else text
 
 

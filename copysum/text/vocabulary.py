@@ -14,7 +14,6 @@ from copysum.text.languages import rules_of
 
 SPECIALS = ("<pad>", "<unk>", "<s>", "</s>", "<copy>")
 PAD, UNK, START, END, COPY = range(len(SPECIALS))
-UNK_WORD = SPECIALS[UNK]
 
 
 class Vocabulary:

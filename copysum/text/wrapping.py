@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from copysum.text.hyphens import Hyphens
 from copysum.text.languages import LANGUAGES, OTHER_ENDS, UNSPACED
+from copysum.text.numbering import BULLET
 
 _WIDTHS = range(24, 161)
 _NEARLY = 0.8  # of the width: in proportional type, full lines differ in their number of characters
@@ -17,7 +18,7 @@ _BROKEN_WORD = re.compile(r"[^\W_][-‐\u00ad]$")
 _CLOSED_DASH = re.compile(r"\w(—|--)$")
 # How an item or a speaker's turn starts.
 _OWN_START = re.compile(
-    r"[-*+–] |[•◦▪‣●■·\uf0b7<\[]|#+ |\d+[.)] |\(\w{1,3}\) "
+    rf"{BULLET}|[<\[]|#+ |\d+[.)] |\(\w{{1,3}}\) "
     r"|[\w.'#-]+(?: [A-Z\d][\w.'-]*){0,2} ?:(?!//|\d)"
 )
 _LEADING = frozenset().union(*(rules.leading for rules in LANGUAGES.values()))
