@@ -20,9 +20,8 @@ from pathlib import Path
 
 import yaml
 
-from copysum.corpus.reading import Tally, read_corpus
+from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
-from copysum.corpus.sources import find_sources
 from copysum.errors import exit_on_user_error
 from copysum.storage.files import Record, write_jsonl
 
@@ -101,9 +100,8 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="an English corpus in any format that copysum reads")
     parser.add_argument("sizes", type=int, nargs="*", default=[30_000, 300_000], help="articles")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        records = read_corpus(find_sources(arguments.corpus, Path(scratch)), CorpusSettings(), Tally())
-        originals = [record for _, record in islice(records, min(*arguments.sizes, MOST_ORIGINALS))]
+    records = read_corpus(CorpusSettings(), arguments.corpus, Path(), Tally(), watched=False)
+    originals = [record for _, record in islice(records, min(*arguments.sizes, MOST_ORIGINALS))]
     print("| articles | stage | seconds | peak MB |\n| ---: | --- | ---: | ---: |")
     for size in arguments.sizes:
         with tempfile.TemporaryDirectory() as scratch:

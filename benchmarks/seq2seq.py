@@ -28,7 +28,7 @@ import torch
 
 from copysum import Summarizer
 from copysum.compute.hardware import Hardware
-from copysum.corpus.reading import Tally, read_path
+from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import exit_on_user_error, note
 from copysum.evaluation.rouge import mean_rouge
@@ -70,7 +70,7 @@ def read_chats(path: Path | None, summaries: int) -> tuple[list[Record], list[Re
     if path is None:
         chats = invented_chats(PAIRS + summaries)
         return chats[:PAIRS], chats[PAIRS:]
-    found = list(read_path(path, CorpusSettings(), Tally()))
+    found = list(read_corpus(CorpusSettings(), path, Path(), Tally(), watched=False))
     training = [record for split, record in found if split in ("train", None)]
     validation = [record for split, record in found if split == "validation"] or training[PAIRS:]
     return training[:PAIRS], validation[:summaries]

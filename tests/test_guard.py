@@ -184,6 +184,40 @@ def test_a_headline_is_one_sentence_with_no_full_stop():
 
 
 @pytest.mark.parametrize(
+    ("document", "words", "expected"),
+    [
+        (
+            "the mayor has opened a new bridge in york on the ring road for buses .",
+            6,
+            {"mayor opened new bridge in york"},
+        ),
+        ("the council has sold a painting that stood in the hall for years .", 3, {"council has sold painting"}),
+        ("the town has bought a new bus and will run it at night .", 4, {"town has bought new bus"}),
+        # Each of these has a tempting cut before its last phrase.
+        (
+            "the old mill house is being renovated , ready for visitors in may .",
+            7,
+            {"old mill house is being renovated"},
+        ),
+        ("the final bill may go as high as ten million .", 6, {"the final bill may go as high as ten million"}),
+        ("the gallery will sell old photos taken by pupils .", 6, {"gallery will sell old photos taken by pupils"}),
+        (
+            "the price of bread has risen from two euros to three euros .",
+            8,
+            {"price of bread has risen from two euros to three euros"},
+        ),
+        (
+            "the old port board has warned the town that the pier may fall .",
+            5,
+            {"old port board warned town that pier may fall"},
+        ),
+    ],
+)
+def test_a_headline_is_near_the_wanted_length_and_ends_with_a_phrase(document, words, expected):
+    assert set(beams([document], beam=20, max_length=20, headline_words=words)[0]) == expected
+
+
+@pytest.mark.parametrize(
     ("document", "settings", "expected"),
     [
         ("", {}, []),

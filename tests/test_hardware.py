@@ -1,5 +1,7 @@
 """What can be told of the GPU path without a GPU. tests/test_cuda.py needs one."""
 
+import subprocess
+import sys
 import warnings
 from unittest.mock import Mock
 
@@ -7,6 +9,7 @@ import pytest
 import torch
 from torch.distributed.run import config_from_args, parse_args
 
+from copysum.compute import gpus as finding
 from copysum.compute import hardware
 from copysum.compute.gpus import usable_gpus
 from copysum.compute.hardware import Hardware, explain_out_of_memory
@@ -83,9 +86,71 @@ def test_an_unsupported_gpu_is_explained_once_in_one_line(gpus, capsys, recwarn)
     assert not recwarn
 
 
-def test_an_old_gpu_that_is_not_in_use_does_no_harm(gpus):
-    gpus(H100, V100)
-    assert Hardware.choose().device.type == "cuda"
+def test_an_old_gpu_beside_a_good_one_is_not_counted_and_does_no_harm(gpus, capsys):
+    gpus(H100, V100, H100)
+    assert (Hardware.choose().device.type, usable_gpus()) == ("cuda", [0, 2])
+    assert capsys.readouterr().err.startswith("Leaving out a GPU: Card 1 has compute capability 7.0")
+
+
+OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040)"
+
+
+@pytest.mark.parametrize("first_to_ask", [True, False])
+def test_an_old_driver_is_named_in_one_line(gpus, monkeypatch, capsys, recwarn, first_to_ask):
+    def is_available():
+        if first_to_ask:
+            warnings.warn(f"CUDA initialization: {OLD_DRIVER}. Please update it.\nMore advice", stacklevel=1)
+        return False
+
+    gpus(H100)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", is_available)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "init", Mock(side_effect=RuntimeError(f"{OLD_DRIVER}. Please update it.")))
+    assert (Hardware.choose().device.type, usable_gpus()) == ("cpu", [])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Using the CPU") and f": {OLD_DRIVER}. Update" in line and not recwarn
+
+
+@pytest.mark.parametrize(
+    ("listed", "visible", "told"),
+    [(b"GPU 0: Card (UUID: 1)\n", "0", True), (b"GPU 0: Card (UUID: 1)\n", "", False), (FileNotFoundError, "0", False)],
+)
+def test_a_build_without_cuda_is_named_if_the_machine_shows_a_gpu(gpus, monkeypatch, capsys, listed, visible, told):
+    gpus()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    answer = Mock(stdout=listed) if isinstance(listed, bytes) else listed()
+    monkeypatch.setattr(finding.subprocess, "run", Mock(side_effect=[answer]))
+    assert usable_gpus() == []
+    assert ["is built without CUDA" in line for line in capsys.readouterr().err.splitlines()] == [True] * told
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="torch is built without MKL")
+def test_mkl_has_chosen_its_kernels_before_two_threads_can_race_for_them():
+    """If MKL has not yet looked at the processor, the variable gives it the number that the loser of the race reads."""
+    script = """
+import os, numpy, torch, copysum.compute.hardware
+os.environ["MKL_VML_DEBUG_CPU_TYPE"] = "9"
+values = torch.linspace(-3, 3, 10_000)
+assert abs(values.tanh().numpy() - numpy.tanh(values.double().numpy())).max() < 1e-6"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_two_threads_add_a_gradient_up_in_the_order_of_one():
+    table, rows, threads = torch.zeros(2, 8, requires_grad=True), torch.arange(100_000) % 2, torch.get_num_threads()
+    slopes = torch.randn(len(rows), 8, generator=torch.Generator().manual_seed(0))
+    found = []
+    try:
+        for count in (1, 2, 2, 2):
+            torch.set_num_threads(count)
+            with hardware.CPU.repeatable():
+                found += torch.autograd.grad(table[rows], table, slopes)
+    finally:
+        torch.set_num_threads(threads)
+    assert all(torch.equal(found[0], gradient) for gradient in found)
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 @pytest.mark.parametrize("rank", ["0", "1"])

@@ -12,14 +12,19 @@ from copysum.embeddings.contextual import load_contextual
 from copysum.errors import UserError, exit_on_user_error
 from copysum.settings import parse
 from copysum.storage.files import read_json, remove, write_json, write_jsonl
-from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SelfAttentionSettings
-from copysum.systems.copynet.system import load_model, predict, save_model
+from copysum.systems.copynet.settings import DecodeSettings, ModelSettings, SavedDecoding, SelfAttentionSettings
+from copysum.systems.copynet.system import CopyNetSystem, load_model, predict, save_model
+from copysum.systems.extractor.settings import Extractor
+from copysum.systems.extractor.system import ExtractorSystem
+from copysum.systems.system import Task
 from copysum.text.vocabulary import END, Vocabulary
 from stages import context, embed, train, vectors
 from stages import predict as predict_stage
+from stages.settled import settled_run
 from tests import tiny_models
 from tests.test_params import SHIPPED
-from tests.toys import ENCODERS, SHAPE, toy_model, toy_records
+from tests.test_training import same_weights
+from tests.toys import ENCODERS, SHAPE, batch_of, toy_model, toy_records
 from tests.workspaces import edit
 
 
@@ -101,6 +106,28 @@ def test_allennlps_settings_reach_the_folder_and_share_the_store(run_stages):
     before, after = (predict(m, m.examples(records, CPU), range(3), settings, CPU) for m in (trained, loaded))
     assert before == after
     assert len(list(folder.parent.glob("data/features/*.f16"))) == 2  # one for each split
+
+
+def test_the_tasks_seed_alone_decides_the_first_weights(run_stages, tmp_path):
+    run_stages("bilstm", "plain")
+    inputs = [tmp_path / name for name in ("vocabulary.json", "vectors.safetensors", "manifest.json")]
+    kinds = {
+        CopyNetSystem: settled_run("mini-bilstm-plain-1", inputs).settings,
+        ExtractorSystem: Extractor(kind="extractor", width=8, train={"epochs": 1}),
+    }
+    for kind, settings in kinds.items():
+        tasks = (Task("en", "fp32", toy_records(4), toy_records(2), seed) for seed in (1, 1, 2))
+        one, again, other = (kind.train(settings, task).model.cpu() for task in tasks)
+        assert same_weights(one, again) and not same_weights(one, other)
+
+
+def test_each_prediction_carries_the_loss_of_its_reference_alone():
+    system, records = CopyNetSystem(toy_model(), SavedDecoding(max_length=2)), toy_records(3)
+    found = system.summarize([*records, records[0] | {"summary": ""}], range(4))
+    for record, prediction in zip(records, found, strict=False):
+        loss = system.model(batch_of(f"{record['document']} -> {record['summary']}")).words.item()
+        assert (prediction["loss_sum"], prediction["loss_count"]) == (pytest.approx(loss, abs=1e-3), 3)
+    assert "loss_sum" not in found[3]
 
 
 def changed_blocks(model, elmo_weights=None):

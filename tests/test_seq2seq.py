@@ -277,10 +277,7 @@ def test_what_is_cut_is_counted_and_told(tiny, tmp_path, capsys, caplog):
     assert read_json(saved(system, tmp_path) / "config.json")["origin"]["documents_cut"] == long
     found = system.summarize([{"document": "x" * size, "summary": ""} for size in (12, 13)], range(2))
     assert ["document_cut" in record for record in found] == [False, True]
-    assert caplog.messages[-2:] == [
-        "1 of 2 documents were cut to their first 14 pieces.",
-        "2 of 2 summaries were cut off at decode.max_tokens.",
-    ]
+    assert caplog.messages == ["2 of 2 summaries were cut off at decode.max_tokens."]
 
 
 def test_a_special_piece_in_a_document_is_text(tiny):
@@ -424,7 +421,7 @@ def test_the_pipeline_trains_pairs_and_reports_it(workspace, tiny):
     params["models"] = {name: entry(tiny("bart"), decode={"max_tokens": 8}, **own) for name, own in variants.items()}
     (workspace / "params.yaml").write_text(yaml.safe_dump(params | {"systems": list(variants)}))
     repro(workspace)
-    assert "| mini-tuned |" in (workspace / "plots" / "results.md").read_text().partition("## Against random")[2]
+    assert "| mini-tuned " in (workspace / "plots" / "results.md").read_text().partition("## Against the same")[2]
     assert all((workspace / "metrics" / f"mini-{name}-1.json").is_file() for name in variants)
     edit(workspace, "models.tuned.decode.max_tokens=6")
     assert {stage for stage in repro(workspace) if "_system" in stage} == {

@@ -108,7 +108,7 @@ def test_another_width_is_one_error_that_names_both(read, found, configured, hea
         ("a 1 2 3\nthe 1 nan 3\n", "line 2: .* no finite number"),
         ("a 1 2 3\nthe 1,5 2 3\n", "line 2: .* no finite number"),
         ("<!DOCTYPE html>\n<p>Sign in</p>\n", "not GloVe or word2vec text"),
-        (b"1 3\nthe " + np.ones(3, np.float32).tobytes(), "not text"),
+        (b"1 3\nthe " + np.ones(3, np.float32).tobytes(), "not GloVe or word2vec text"),
         ("", "not GloVe or word2vec text"),
         ("x" * 5_000_001, "over 5,000,000 characters"),
         ("zork 1 2 3\n", "none of the vocabulary's 2 words"),

@@ -119,7 +119,8 @@ def _unavailable(model: str, error: Exception) -> UserError:
         return UserError(f"the model {model} is not in the cache, and HF_HUB_OFFLINE forbids a download: unset it")
     return UserError(
         f"the model {model} is not in the cache and the Hugging Face hub cannot be reached: "
-        "go online, or set `model` to a folder that holds its files"
+        "go online (behind a proxy, set HTTPS_PROXY), or set `model` to a folder that holds its files. "
+        "The pipeline needs no hub with: dvc exp run -S 'matrix.embedding=[plain]' -S 'extra.system=[]'"
     )
 
 

@@ -124,4 +124,5 @@ def _capitalized(word: str) -> str:
 def _neighbours(words: Iterable[str]) -> list[set[tuple[str, str]]]:
     """For each word, the one before it and the one after it."""
     row = ["", *map(str.lower, words), ""]
-    return [{("before", before), ("after", after)} for before, after in zip(row, row[2:], strict=False)]
+    edges = {("before", ""), ("after", "")}
+    return [{("before", before), ("after", after)} - edges for before, after in zip(row, row[2:], strict=False)]

@@ -119,9 +119,3 @@ def read_settings(folder: Path, kind: type[Kind], changes: Record) -> tuple[Any,
         settings["decode"] = settings.get("decode", {}) | keys
     task = {"language": config.get("language"), "precision": decoding.get("precision", "auto")}
     return parse(kind, settings, "decode settings"), parse(Task, task, str(folder))
-
-
-def __getattr__(name: str) -> Any:  # until the report imports these from copysum.systems.runs
-    if name in ("Run", "Rung"):
-        return getattr(__import__("copysum.systems.runs", fromlist=[name]), name)
-    raise AttributeError(name)

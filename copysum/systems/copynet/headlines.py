@@ -36,6 +36,10 @@ def first_phrases(sentences: Sequence[Words], language: Language, max_length: in
 
 
 class HeadlineTrimmer(Trimmer):
+    def _as_headline(self, sentence: Sentence) -> Sentence:
+        """One that repeats a word, as `as high as` does, keeps its articles."""
+        return super()._as_headline(sentence) or sentence
+
     def _cuts(self, sentence: Sentence) -> Iterator[Sentence]:
         main = main_clause(sentence, self.g)
         usual = {len(version) for version in super()._cuts(sentence)}

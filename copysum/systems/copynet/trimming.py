@@ -135,9 +135,12 @@ class Trimmer(NamedTuple):
             claim, source = self._undated(claim), []
         found = [version + source for start in self._starts(claim) for version in (start, *self._cuts(start))]
         if self.headline:
-            found = [version for version in map(self._terse, found) if not _repeats(version)]
+            found = list(map(self._as_headline, found))
         unique = dict.fromkeys(tuple(word.written for word in version) for version in found if version)
         return list(map(list, unique))
+
+    def _as_headline(self, sentence: Sentence) -> Sentence:
+        return [] if _repeats(terse := self._terse(sentence)) else terse
 
     def _split_source(self, sentence: Sentence) -> tuple[Sentence, Sentence]:
         """A claim, and its closing `, police said` or `, according to`."""

@@ -110,9 +110,6 @@ class Seq2SeqSystem(System):
     def _pairs(self, articles: Sequence[Record]) -> PiecePairs:
         if self._last is None or self._last.records is not articles:
             self._last = self.model.pairs(articles)
-            if cut := len(self._last.cut_documents):
-                room = self.model.room[0]
-                logger.warning(f"{cut:,} of {len(articles):,} documents were cut to their first {room} pieces.")
             if foreign := self._last.foreign_documents:
                 logger.warning(f"The model cannot write the language of {foreign:,} of {len(articles):,} documents.")
         return self._last
