@@ -125,7 +125,13 @@ def test_the_summary_has_the_same_keys_for_any_matrix_and_no_run_that_has_left_i
     found = run_plot(root, monkeypatch, MATRIX | {"dataset": ["mini"]}, ["lead3", "first20"])
     # The gains are 20 and 40 in turn, so a resample's mean is 20 + Binomial(20, 1/2), whose middle runs from 6 to 14.
     assert found == {
-        **{"best": "mini-bilstm-gpt", "best_r1": 60, "best_r2": 55.56, "scratch": "mini-bilstm-plain", "scratch_r1": 30},
+        **{
+            "best": "mini-bilstm-gpt",
+            "best_r1": 60,
+            "best_r2": 55.56,
+            "scratch": "mini-bilstm-plain",
+            "scratch_r1": 30,
+        },
         **{"baseline": "lead3", "baseline_r1": 50, "gain": 30, "set": "ffffffff"},
         **{"gain_lo": pytest.approx(26, abs=1), "gain_hi": pytest.approx(34, abs=1)},
     }

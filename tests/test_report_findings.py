@@ -64,11 +64,11 @@ def section(root):
 
 def test_the_answer_tests_the_best_pretrained_system_at_its_own_size_and_at_the_larger(section):
     # Each system gains alike on every article, so an interval is a point. Of 2 ** 20 swaps, two give as much.
-    assert headline(section, "3 minutes") == (
+    assert headline(section) == (
         "Pretraining helps on toy: after 300 training pairs, micro-bart beats the best system trained from scratch on "
         "as many, micro-picker, by 50.00 ROUGE-1 (95% interval 50.00, corrected p < 0.001). "
         "It also beats the best trained from scratch on 3,000 pairs, mini-picker, by 30.00 ROUGE-1 (30.00, p < 0.001). "
-        "It is the best system, with a ROUGE-1 of 80.00 at a cost of 3 minutes, and it beats the best baseline, "
+        "It is the best system, with a ROUGE-1 of 80.00, and it beats the best baseline, "
         "outside, by 20.00 ROUGE-1 (20.00, p < 0.001)."
     )
 

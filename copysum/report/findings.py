@@ -23,8 +23,8 @@ _WITH_PRETRAINING = "With pretraining in the same model"
 _MOST = 6  # sentences on one question
 
 
-def headline(section: Section, cost: str = "") -> str:
-    """The answer, in two or three sentences. `cost` completes "at a cost of", as in "12 minutes of training"."""
+def headline(section: Section) -> str:
+    """The answer, in two or three sentences."""
     if not section.variants:
         return "There are no runs: the matrix and the list of baselines are empty."
     if not (best := section.best):
@@ -34,10 +34,10 @@ def headline(section: Section, cost: str = "") -> str:
     if section.contests:
         same = all(row is best for row, _ in section.contests)
         opening = "It is the best system" if same else f"The best system is {best.title}"
-        return " ".join([*_contests(section), _about_best(section, best, opening, cost)])
+        return " ".join([*_contests(section), _about_best(section, best, opening)])
     only = "only ranked" if section.variants[1:] else "only"
     opening = f"On {section.corpus}, the {'best' if section.ranking[1:] else only} system is {best.title}"
-    sentences = [_about_best(section, best, opening, cost)]
+    sentences = [_about_best(section, best, opening)]
     if (second := section.best_where(lambda row: row is not best)) and second is not _yardstick(section, best)[0]:
         sentences.append(f"It {_told(section.between(best, second), f'the next best, {second.title},')}.")
     return " ".join([*sentences, _why_no_contest(section)])
@@ -58,11 +58,9 @@ def _contests(section: Section) -> Iterator[str]:
             yield f"After {pairs}, {pair.variant.title} {_told(pair, f'the best from scratch, {pair.other.title},')}."
 
 
-def _about_best(section: Section, best: Variant, opening: str, cost: str) -> str:
+def _about_best(section: Section, best: Variant, opening: str) -> str:
     measure = section.measure
     told = f"{opening}, with a {title_of(measure)} of {best.score(measure):.2f}"
-    if cost:
-        told += f" at a cost of {cost}"
     if found := faults(best, section):
         told += f", though it {listed('is often blank' if fault == 'blank' else fault for fault in found)}"
     other, what = _yardstick(section, best)
