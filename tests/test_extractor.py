@@ -8,7 +8,8 @@ from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.settings import parse
 from copysum.systems.baselines.oracle import greedy_oracle
-from copysum.systems.extractor.articles import first_sentences, read
+from copysum.systems.extractor import pretrained
+from copysum.systems.extractor.articles import Articles, first_sentences, read
 from copysum.systems.extractor.choosing import choose
 from copysum.systems.extractor.pretrained import Encoder
 from copysum.systems.extractor.settings import Choosing, Extractor
@@ -95,7 +96,32 @@ def test_sentences_come_out_as_they_were_written(trained):
     assert Summarizer(trained).summarize([text, "", " \n", "?"]) == ["Notably AT&T’s “boat” cloud.", "", "", "?"]
 
 
-def test_a_long_document_is_read_to_the_end_of_a_sentence_and_the_user_is_told(trained, caplog):
+def filler(words, seed=0):
+    rng = random.Random(seed)
+    return " ".join(f"Also {' '.join(rng.sample(WORDS, 3))}." for _ in range(words // 5))
+
+
+def test_a_fact_in_the_last_paragraph_of_a_long_document_reaches_the_summary(trained, caplog):
+    summary = Summarizer(trained).summarize(f"{filler(20_000)}\n\nNotably dam wall broke. Also mill pond road.")
+    assert "Notably dam wall broke." in summary
+    assert not caplog.text
+
+
+def test_the_best_sentences_fill_a_budget_in_their_order(trained):
+    lines = ["Also lamp mill pond .", "Notably boat .", "Also road stone tower .", "Notably bread chair river ."]
+    articles = [{"document": "\n".join(lines)}, {"document": ""}]
+    assert trained.select(articles, 8) == trained.select(articles, 12) == [[1, 3], []]
+    assert trained.select(articles, 18) == [[0, 1, 2, 3], []]
+    assert trained.select(articles, 1)[0] in ([1], [3])
+
+
+def test_long_documents_go_in_smaller_batches():
+    records = [{"document": "a " * words} for words in (10, 15_000, 15_000, 15_000, 10, 10)]
+    assert Articles(records, Vocabulary([], True), "en", 100_000).by_length(range(6), 4) == [[1, 2], [3, 0], [4, 5]]
+
+
+def test_past_its_limit_a_document_is_read_to_the_end_of_a_sentence_and_the_user_is_told(caplog):
+    trained = fit(pairs=4, source=800)
     assert first_sentences("a b\nc d e\nf", 3) == [["a", "b"], ["c", "d", "e"]]
     Summarizer(trained).summarize("Also lamp mill pond. " * 200)
     assert "1000 words to the first 800" in caplog.text
@@ -149,6 +175,12 @@ def test_a_word_is_the_mean_of_its_pieces_in_the_raw_text(bert):
     (vectors,) = encoder([article("the ox , I", "the ox, I")])
     states = encoder.model(**encoder.tokenizer("the ox, I", return_tensors="pt")).last_hidden_state[0]
     torch.testing.assert_close(vectors, torch.stack([states[1], states[2:4].mean(0), states[4], states[5]]))
+
+
+def test_an_encoder_learns_the_same_from_a_long_batch_whose_states_it_does_not_keep(bert, monkeypatch):
+    whole = fit(pairs=4, model=bert)
+    monkeypatch.setattr(pretrained, "KEPT_WORDS", 0)
+    assert same_weights(fit(pairs=4, model=bert).model, whole.model)
 
 
 def test_a_model_of_the_wrong_kind_is_refused(tmp_path):

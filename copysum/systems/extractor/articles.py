@@ -5,7 +5,7 @@ Axes: S words, N sentences, U distinct stems.
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -15,12 +15,13 @@ from copysum.evaluation.rouge import stems
 from copysum.settings import Language
 from copysum.storage.files import Record
 from copysum.systems.baselines.oracle import greedy_oracle
+from copysum.systems.extractor.settings import WORDS_AT_ONCE
 from copysum.text.vocabulary import UNK, Clipped, Vocabulary
 from copysum.training.trainable import Pairs
 
-CUES, LAST_CUE = 9, 31  # each cue's values from the last up share a vector
+CUES, LAST_CUE = 12, 31  # each cue's values from the last up share a vector
 MOST_REPEATS = 4  # how often a stem stands in the reference is learnt up to this count
-KEPT_IN_MEMORY = 30_000  # articles
+KEPT_WORDS = 25_000_000  # of the articles that stay in memory, at about 60 bytes each
 
 
 class Article(NamedTuple):
@@ -46,12 +47,18 @@ class Batch(NamedTuple):
 
 class Articles(Pairs):
     def __init__(self, records: Sequence[Record], vocabulary: Vocabulary, language: Language, limit: int) -> None:
-        self.records, self.limit = records, limit
-        self._read = lru_cache(KEPT_IN_MEMORY)(lambda index: read(records[index], vocabulary, language, limit))
+        self.records = records
+        self.lengths = [(len(words), 0) for words in Clipped(records, "document", limit)]
+        kept = KEPT_WORDS * len(records) // (1 + sum(length for length, _ in self.lengths))
+        self._read = lru_cache(kept)(lambda index: read(records[index], vocabulary, language, limit))
 
-    @cached_property
-    def lengths(self) -> list[tuple[int, int]]:  # type: ignore[override]
-        return [(len(words), 0) for words in Clipped(self.records, "document", self.limit)]
+    def by_length(self, indices: Sequence[int], size: int) -> list[list[int]]:
+        """Long documents go in smaller groups."""
+        groups = []
+        for group in super().by_length(indices, size):
+            step = max(1, WORDS_AT_ONCE // self.lengths[group[0]][0])
+            groups += [group[start : start + step] for start in range(0, len(group), step)]
+        return groups
 
     def batch(self, indices: Sequence[int]) -> Batch:
         return Batch([self._read(index) for index in indices])
@@ -116,6 +123,10 @@ def _cues(words: list[str], sentence: np.ndarray, stem: np.ndarray, ids: np.ndar
         np.minimum(pair_total[pair], 5),  # and how often before the same next word
         _log(ids) * 2 // 3,  # how rare the word is in the corpus
         np.array([word[0].isupper() + 2 * word[0].isdigit() for word in words]),
+        # The first cues tell places apart only in a document's opening. These do so all through a long one.
+        (LAST_CUE + 1) * sentence // (sentence[-1] + 1),
+        _log(sentence[-1] - sentence),
+        _log(sentence[first[stem]]),
     ]
     return np.minimum(np.stack(cues, 1), LAST_CUE).astype(np.uint8)
 

@@ -29,8 +29,7 @@ def choose(article: Article, chances: tuple[np.ndarray, ...], reference_words: f
     """The sentences' numbers, in order. `chances` are the network's for this article's sentences, stems and pairs."""
     of_sentences, of_stems, of_pairs = chances
     candidates = np.sort(np.argsort(-of_sentences, kind="stable")[:CANDIDATES])
-    tables = [_words(article, of_stems), _pairs(article, of_pairs)]
-    tables = [Grams(table.counts[candidates], table.hits) for table in tables]
+    tables = [_words(article, of_stems, candidates), _pairs(article, of_pairs, candidates)]
     weights, words = settings.oracle_weight * of_sentences[candidates], max(settings.length * reference_words, 1)
 
     beam = [frozenset[int]()]
@@ -48,20 +47,32 @@ def choose(article: Article, chances: tuple[np.ndarray, ...], reference_words: f
     return candidates[sorted(best)].tolist()
 
 
-def _words(article: Article, chances: np.ndarray) -> Grams:
-    counts = _counts(article, article.sentence, article.stem, len(chances))
-    return Grams(counts[:, 1:], np.pad(chances[1:].cumsum(1), [(0, 0), (1, 0)]))  # stem 0 is punctuation
+def fill(article: Article, chances: np.ndarray, budget: int) -> list[int]:
+    """The numbers, in order, of the likeliest sentences that fit into `budget` words, and of one at least."""
+    lengths, chosen = np.bincount(article.sentence, minlength=len(chances)), list[int]()
+    for number in np.argsort(-chances, kind="stable").tolist():
+        if lengths[number] and (lengths[number] <= budget or not chosen):
+            chosen.append(number)
+            budget -= lengths[number]
+    return sorted(chosen)
 
 
-def _pairs(article: Article, chances: np.ndarray) -> Grams:
+def _words(article: Article, chances: np.ndarray, candidates: np.ndarray) -> Grams:
+    real = article.stem > 0
+    return _table(article.sentence[real], article.stem[real], chances, candidates)
+
+
+def _pairs(article: Article, chances: np.ndarray, candidates: np.ndarray) -> Grams:
     first, second = article.stem[article.pairs].T
-    distinct, pair = np.unique(first * len(article.stem_counts) + second, return_inverse=True)
-    means = np.bincount(pair, chances, len(distinct)) / np.bincount(pair, minlength=len(distinct))
-    counts = _counts(article, article.sentence[article.pairs[:, 0]], pair, len(distinct))
-    return Grams(counts, np.pad(means[:, None], [(0, 0), (1, 0)]))
+    _, pair, totals = np.unique(first * len(article.stem_counts) + second, return_inverse=True, return_counts=True)
+    means = np.bincount(pair, chances, len(totals)) / totals
+    return _table(article.sentence[article.pairs[:, 0]], pair, means[:, None], candidates)
 
 
-def _counts(article: Article, sentences: np.ndarray, grams: np.ndarray, size: int) -> np.ndarray:
-    counts = np.zeros((len(article.in_oracle), size), np.float32)
-    np.add.at(counts, (sentences, grams), 1)
-    return counts
+def _table(sentences: np.ndarray, grams: np.ndarray, chances: np.ndarray, candidates: np.ndarray) -> Grams:
+    """Of the n-grams that stand in a candidate, so that it does not grow with the document."""
+    inside = np.isin(sentences, candidates)
+    distinct, columns = np.unique(grams[inside], return_inverse=True)
+    counts = np.zeros((len(candidates), len(distinct)), np.float32)
+    np.add.at(counts, (np.searchsorted(candidates, sentences[inside]), columns), 1)
+    return Grams(counts, np.pad(chances[distinct].cumsum(1), [(0, 0), (1, 0)]))

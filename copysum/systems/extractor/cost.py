@@ -13,7 +13,7 @@ from copysum.systems.cost import (
     transformer,
     update,
 )
-from copysum.systems.extractor.settings import Extractor
+from copysum.systems.extractor.settings import WORDS_AT_ONCE, Extractor
 
 
 def cost(settings: Extractor, lengths: Lengths) -> Cost:
@@ -24,7 +24,8 @@ def cost(settings: Extractor, lengths: Lengths) -> Cost:
     forward = Work(products=14 * words * width**2, traffic=200 * words * width, calls=2000 / train.batch_size)
     choosing = Work(python=5e-6 * words)
     step = 3 * forward + update(weights, train)
-    memory = FLOAT * train.batch_size * most * 30 * width
+    at_once = min(train.batch_size * most, max(most, WORDS_AT_ONCE))
+    memory = FLOAT * at_once * 30 * width
     if not settings.model:
         return Cost(prepare + forward + choosing, Work(), TORCH, memory, train, prepare, step, weights)
 
@@ -36,5 +37,5 @@ def cost(settings: Extractor, lengths: Lengths) -> Cost:
         prepare, memory = prepare + encode, memory + min(2 * lengths.pairs * words * model.width, 2e9)
     else:
         step += 3 * encode + update(model.body, train)
-        memory += train.batch_size * model.kept(PIECES_A_WORD * most, settings.window) + training_bytes(model.body)
+        memory += model.kept(PIECES_A_WORD * min(at_once, 10_000), settings.window) + training_bytes(model.body)
     return Cost(summary, encode + forward, model.start, memory, train, prepare, step, weights + model.weights)

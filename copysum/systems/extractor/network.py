@@ -3,7 +3,7 @@
 Axes: B articles, S words, N sentences, U distinct stems, P word pairs, H the width.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from copysum.systems.extractor.articles import CUES, LAST_CUE, MOST_REPEATS, Article
+from copysum.systems.extractor.articles import LAST_CUE, MOST_REPEATS, Article
 from copysum.text.vocabulary import UNK
 
 KNOWN_WORDS = 1500  # rarer ones are told by their cues alone
@@ -27,10 +27,11 @@ class Guesses(NamedTuple):
 
 
 class Scorer(nn.Module):
-    def __init__(self, width: int, dropout: float, encoder_width: int = 0) -> None:
+    def __init__(self, cues: int, width: int, dropout: float, encoder_width: int = 0) -> None:
         super().__init__()
         self.words = nn.Embedding(KNOWN_WORDS, width)
-        self.cues = nn.EmbeddingBag(CUES * (LAST_CUE + 1), width, mode="sum")
+        self.cues = nn.EmbeddingBag(cues * (LAST_CUE + 1), width, mode="sum")
+        self.first_rows = (LAST_CUE + 1) * np.arange(cues)  # of each cue in that table
         self.encoded = (
             nn.Sequential(nn.LayerNorm(encoder_width), nn.Linear(encoder_width, width)) if encoder_width else None
         )
@@ -51,9 +52,7 @@ class Scorer(nn.Module):
         sentence = self._joined([article.sentence for article in articles], lengths)
         stem = self._joined([article.stem for article in articles], [len(article.stem_counts) for article in articles])
         pairs = self._joined([article.pairs for article in articles], sizes)
-        cues = self._joined([article.cues for article in articles]) + (LAST_CUE + 1) * torch.arange(
-            CUES, device=ids.device
-        )
+        cues = self._joined([self._rows(article) for article in articles])
 
         words = self.words(ids.masked_fill(ids >= KNOWN_WORDS, UNK)) + self.cues(cues)
         if self.encoded:
@@ -88,6 +87,21 @@ class Scorer(nn.Module):
             for odds, truth in zip(guesses, wanted, strict=True)
         )
         return sentences + (stems + pairs) / 10  # an article has some ten times as many of those
+
+    @torch.no_grad()
+    def fill_gaps(self, articles: Iterable[Article]) -> None:
+        """A cue's value that none of the training `articles` has gets the vector of the next lower one.
+
+        It would else keep its random start, as a capital does after training on lower-cased text.
+        """
+        rows = np.arange(len(self.cues.weight))
+        shown = np.isin(rows, self.first_rows)
+        for article in articles:
+            shown[self._rows(article)] = True
+        self.cues.weight.copy_(self.cues.weight[np.maximum.accumulate(rows * shown)])
+
+    def _rows(self, article: Article) -> np.ndarray:
+        return article.cues[:, : len(self.first_rows)] + self.first_rows
 
     def _joined(self, arrays: Sequence[np.ndarray], sizes: Sequence[int] | None = None) -> Tensor:
         """The arrays as one. With `sizes`, they are numbers that go on from one array to the next."""

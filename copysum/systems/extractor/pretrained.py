@@ -1,7 +1,7 @@
 """A vector for each word of an article from a Hugging Face encoder, which reads the text as its author wrote it."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
@@ -19,6 +20,8 @@ from copysum.systems.extractor.settings import Extractor
 from copysum.text.offsets import offsets
 
 FROZEN_BYTES = 2 << 30  # of a frozen encoder's vectors are kept from one epoch to the next
+KEPT_WORDS = 10_000  # of a batch with more, the inner states are computed again for the gradient and not kept
+WINDOWS_AT_ONCE = 32  # on a GPU
 
 
 class Encoder(nn.Module):
@@ -60,7 +63,8 @@ class Encoder(nn.Module):
         if not self.frozen:
             # Padding is wasted work on a CPU, and on a GPU it is what fills the device.
             groups = [[article] for article in articles] if self.model.device.type == "cpu" else [articles]
-            return [vectors for group in groups for vectors in self._encode(group)]
+            frugal = torch.is_grad_enabled() and sum(len(article.ids) for article in articles) > KEPT_WORDS
+            return [vectors for group in groups for vectors in self._encode(group, frugal)]
         return [self._frozen(article).to(self.model.device).float() for article in articles]
 
     def _frozen(self, article: Article) -> Tensor:
@@ -70,7 +74,7 @@ class Encoder(nn.Module):
                 self._kept[key], self._room = vectors, self._room - vectors.nbytes
         return vectors
 
-    def _encode(self, articles: Sequence[Article]) -> list[Tensor]:
+    def _encode(self, articles: Sequence[Article], frugal: bool = False) -> list[Tensor]:
         """The mean over each word's pieces. A long text is read in windows that overlap."""
         texts, ends = zip(*(_clip(_raw(a), a.record["document"], len(a.ids)) for a in articles), strict=True)
         pieces = self.tokenizer(
@@ -84,22 +88,23 @@ class Encoder(nn.Module):
         )
         device, starts = self.model.device, np.cumsum([0, *map(len, ends)])
         sums = torch.zeros(starts[-1], self.width + 1, device=device)  # the last column counts the pieces
-        for number, states in enumerate(self._read(pieces["input_ids"])):
+        for number, states in enumerate(self._read(pieces["input_ids"], frugal)):
             spans = np.array(pieces["offset_mapping"][number], int).reshape(-1, 2)
             article, real = pieces["overflow_to_sample_mapping"][number], np.flatnonzero(spans[:, 1] > spans[:, 0])
             words = starts[article] + np.searchsorted(ends[article], spans[real, 1])
             counted = nn.functional.pad(states[torch.from_numpy(real).to(device)].float(), (0, 1), value=1)
-            sums = sums.index_add(0, torch.from_numpy(words).to(device), counted)
+            sums.index_add_(0, torch.from_numpy(words).to(device), counted)
         return list((sums[:, :-1] / sums[:, -1:].clamp(min=1)).split(list(map(len, ends))))
 
-    def _read(self, windows: list[list[int]]) -> list[Tensor]:
-        device, states = self.model.device, []
-        for group in [[window] for window in windows] if device.type == "cpu" else [windows]:
-            rows = [torch.tensor(window or [0]) for window in group]
+    def _read(self, windows: list[list[int]], frugal: bool) -> Iterator[Tensor]:
+        device = self.model.device
+        model = partial(checkpoint, self.model, use_reentrant=False) if frugal else self.model
+        step = 1 if device.type == "cpu" else WINDOWS_AT_ONCE
+        for start in range(0, len(windows), step):
+            rows = [torch.tensor(window or [0]) for window in windows[start : start + step]]
             ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=self.tokenizer.pad_token_id or 0)
             mask = nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
-            states += self.model(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state.unbind()
-        return states
+            yield from model(ids.to(device), attention_mask=mask.to(device)).last_hidden_state.unbind()
 
 
 def _from_config(config: Any) -> Any:

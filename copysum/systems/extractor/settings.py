@@ -20,6 +20,8 @@ _TRAIN = {
     "clip_value": None,
 }
 _EPOCHS, _FINE_TUNING_EPOCHS = 4, 2
+MOST_WORDS = 100_000  # of a document
+WORDS_AT_ONCE = 40_000  # a batch of longer documents is computed in parts
 
 
 class Choosing(Settings):
@@ -36,7 +38,7 @@ class Extractor(Kind):
     pretrained: bool = True  # false draws the encoder's weights at random
     frozen: bool = False
     encoder_rate: PositiveFloat = 0.0001
-    source: Annotated[int, Field(gt=0, le=20_000)] = 800  # words of a document that are read
+    source: Annotated[int, Field(gt=0, le=MOST_WORDS)] = MOST_WORDS  # words of a document that are read
     window: Annotated[int, Field(ge=8)] = 512  # pieces that the encoder reads at once, if it can
     width: Annotated[int, Field(gt=0, le=4096, multiple_of=2)] = 96
     dropout: Dropout = 0.1

@@ -1,5 +1,6 @@
 """The extractor as a system: trained, saved, loaded, and asked for summaries."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
@@ -14,10 +15,10 @@ from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.finding import warn_of_other_language
 from copysum.settings import Language, Settings, parse
 from copysum.storage.files import Record, atomic_files
-from copysum.systems.extractor.articles import Articles, Batch, first_sentences, stem_of
-from copysum.systems.extractor.choosing import choose
+from copysum.systems.extractor.articles import CUES, Articles, Batch, first_sentences, stem_of
+from copysum.systems.extractor.choosing import choose, fill
 from copysum.systems.extractor.network import Guesses, Scorer
-from copysum.systems.extractor.settings import Extractor
+from copysum.systems.extractor.settings import WORDS_AT_ONCE, Extractor
 from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings
 from copysum.text.offsets import raw_sentences
 from copysum.text.vocabulary import SPECIALS, Vocabulary
@@ -34,6 +35,7 @@ class Learned(Settings):
 
     summary_words: float  # the training summaries' median, without punctuation
     words: list[str]
+    cues: int = 9  # how many it reads; a config without the key is from when there were nine
     encoder: Record | None = None  # transformers' config
 
 
@@ -42,7 +44,7 @@ class Model(Trainable):
         super().__init__()
         self.settings, self.language, self.learned = settings, language, learned
         self.contextual = encoder
-        self.network = Scorer(settings.width, settings.dropout, encoder.width if encoder else 0)
+        self.network = Scorer(learned.cues, settings.width, settings.dropout, encoder.width if encoder else 0)
         self.vocabulary = Vocabulary(learned.words, lowercase=True)
 
     def articles(self, records: Sequence[Record]) -> Articles:
@@ -53,8 +55,10 @@ class Model(Trainable):
         return Loss(loss, loss.new_zeros(()))
 
     @torch.no_grad()
-    def extract(self, articles: Articles, indices: Sequence[int], hardware: Hardware) -> list[list[int]]:
-        """The numbers of the chosen sentences of each article."""
+    def extract(
+        self, articles: Articles, indices: Sequence[int], hardware: Hardware, budget: int | None = None
+    ) -> list[list[int]]:
+        """The numbers of each article's chosen sentences: its summary, or the best that fill a `budget` of words."""
         self.eval()
         chosen = {}
         for group in articles.by_length(indices, self.settings.decode.batch_size):
@@ -64,7 +68,10 @@ class Model(Trainable):
             parts = [odds.sigmoid().cpu().split(size) for odds, size in zip(guesses, sizes, strict=True)]
             for index, article, *chances in zip(group, batch.documents, *parts, strict=True):
                 arrays = tuple(part.numpy() for part in chances)
-                chosen[index] = choose(article, arrays, self.learned.summary_words, self.settings.decode)
+                if budget is None:
+                    chosen[index] = choose(article, arrays, self.learned.summary_words, self.settings.decode)
+                else:
+                    chosen[index] = fill(article, arrays[0], budget)
         return [chosen.get(index, []) for index in indices]
 
     def rouge(self, pairs: Articles, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
@@ -98,6 +105,7 @@ class ExtractorSystem(System):
         learned = Learned(
             summary_words=median(sum(bool(stem_of(word, task.language)) for word in words) for words in summaries),
             words=vocabulary.words[len(SPECIALS) :],
+            cues=CUES,
             encoder=encoder and encoder.model.config.to_dict() | {"_name_or_path": ""},
         )
         self = cls(settings, task, learned, encoder)
@@ -107,10 +115,13 @@ class ExtractorSystem(System):
                 f"{cut:,} of {len(training):,} training documents are read only to word {settings.source:,} (`source`)."
             )
         tune = SimpleNamespace(learning_rate=settings.encoder_rate, unfreeze_per_epoch="all")
-        learner = Learner(self.model, settings.train, self.hardware, tune if encoder and not settings.frozen else None)
+        parts = math.ceil(settings.train.batch_size * max(training.lengths)[0] / WORDS_AT_ONCE)
+        steps = settings.train.model_copy(update={"accumulate": max(parts, settings.train.accumulate)})
+        learner = Learner(self.model, steps, self.hardware, tune if encoder and not settings.frozen else None)
         self.curve = train(
             learner, training, validation, task.seed, task.work and task.work / CHECKPOINT, task.on_epoch
         ).curve
+        self.model.network.fill_gaps(training.batch([index]).documents[0] for index in range(len(training)))
         return self
 
     def save(self, folder: Path, origin: Record) -> None:
@@ -147,6 +158,11 @@ class ExtractorSystem(System):
                     raw_sentences(record["document"], record["raw_document"]), numbers, " "
                 )
         return found
+
+    def select(self, articles: Sequence[Record], words: int) -> list[list[int]]:
+        """For each article, the numbers of the best lines of its `document` that fit into so many `words`, in order."""
+        records = [article | {"summary": ""} for article in articles]
+        return self.model.extract(self.model.articles(records), range(len(records)), self.hardware, words)
 
 
 def _lines(sentences: Sequence[str], numbers: Sequence[int], between: str = "\n") -> str:
