@@ -80,6 +80,8 @@ def test_a_hyphen_at_the_end_of_a_line_stays_only_in_a_word_that_has_one(text, e
         "ann: Are you coming to the old bridge\nbob : no, it is shut for the repairs\nann: fine, see you on Friday.",
         "the board votes to reopen the northern pier\nrepairs cost less than the town had planned\nferries return",
         "the board voted to reopen the pier .\nrepairs cost less than was planned .\nferries return .",
+        'the board voted for a pier named " hope "\nrepairs cost less than was planned .\nferries return .',
+        "is the old pier safe for boats again ?\nthe board says so and sets a date for\nferries return in may !",
         "Board votes to reopen the northern pier\nRepairs cost less than Hale asked for\nFerries return in May",
         "We need these for the repairs of the\n- planks from the yard at the north end\n- nails and a long rope",
         "1. Mai ist ein Feiertag.\n2. Juni ist keiner.",

@@ -13,6 +13,7 @@ _WIDTHS = range(24, 161)
 _NEARLY = 0.8  # of the width: in proportional type, full lines differ in their number of characters
 
 _FINISHED = re.compile(rf"""[.!?:…{OTHER_ENDS}] ?["'”’»)\]]*$""")
+_PERIOD = re.compile(rf"""[^\s.][.{OTHER_ENDS}]["'”’»)]*(\[\d+\])?$|\w[!?]$""")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _BROKEN_WORD = re.compile(r"[^\W_][-‐\u00ad]$")
 _CLOSED_DASH = re.compile(r"\w(—|--)$")
@@ -72,8 +73,9 @@ def _wrapped(lines: list[str], start: int, end: int, cased: bool) -> set[int]:
     if width not in _WIDTHS:
         return set()
     breaks = _breaks(lines, start, end, width, cased)
-    ends = sum(bool(_FINISHED.search(line[-6:])) and line[-1] != ":" for line in lines[start:end])
-    if not _is_wrapped([found for found in breaks if not found.finished], width, cased, ends):
+    # A tokenized corpus has one sentence a line, though some lack their period.
+    punctuated = any(_PERIOD.search(line[-6:]) for line in lines[start:end])
+    if not _is_wrapped([found for found in breaks if not found.finished], width, cased, punctuated):
         return set()
     wrapped: set[int] = set()
     for found in breaks:
@@ -88,22 +90,16 @@ def _wrapped(lines: list[str], start: int, end: int, cased: bool) -> set[int]:
     return wrapped
 
 
-def _is_wrapped(midway: list[_Break], width: int, cased: bool, ends: int) -> bool:
-    """Judges by the breaks within sentences. The fewer signs the words give, the more lines must be full.
-
-    `ends` counts the lines that end a sentence. Without one, each line may be a sentence that lacks its period.
-    """
+def _is_wrapped(midway: list[_Break], width: int, cased: bool, punctuated: bool) -> bool:
+    """Judges by the breaks within sentences. The fewer signs the words give, the more lines must be full."""
     nearly = [found for found in midway if found.reach > _NEARLY * width]
-    if cased and 2 * len(nearly) >= len(midway) and any(b.lower or (b.dangling and ends) for b in nearly):
+    if cased and 2 * len(nearly) >= len(midway) and any(b.lower or (b.dangling and punctuated) for b in nearly):
         return True
     full = sum(found.reach > width for found in midway)
-    dangles = any(found.dangling for found in midway)
-    if not ends:
-        needed = 5 if dangles else 10
-    elif cased:  # a line without a period may be a heading
-        needed = 3
-    else:
-        needed = 1 if dangles or ends > 1 else 2
+    if any(found.dangling for found in midway):
+        needed = 1 if punctuated else 5
+    else:  # each line may be a heading, or a sentence that lacks its period
+        needed = 3 if punctuated else 10
     return full >= max(needed, 0.9 * len(midway))
 
 
