@@ -5,7 +5,7 @@ from pathlib import Path
 
 from copysum.embeddings.contextual import elmo_files, elmo_spec, hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
-from copysum.hub.finding import warn_of_other_language
+from copysum.hub.lookup import warn_of_other_language
 from copysum.storage.files import JsonLines, read_json, write_json
 from copysum.text.vocabulary import Clipped, ClipSettings
 from stages.context import local, param, run, section, shared

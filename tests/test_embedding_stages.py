@@ -253,7 +253,7 @@ def check(*names):
     """What `check_hub_model` says of each name. The hub's client reads its environment on import."""
     done = python(f"""
 import json, sys
-from copysum.hub.finding import check_hub_model, resolve_revision
+from copysum.hub.lookup import check_hub_model, resolve_revision
 from copysum.errors import UserError
 for name in {names!r}:
     try:

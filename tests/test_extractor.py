@@ -11,9 +11,9 @@ from copysum.systems.baselines.oracle import greedy_oracle
 from copysum.systems.extractor import pretrained
 from copysum.systems.extractor.articles import Articles, first_sentences, read
 from copysum.systems.extractor.choosing import choose
-from copysum.systems.extractor.pretrained import Encoder
 from copysum.systems.extractor.settings import Choosing, Extractor
 from copysum.systems.extractor.system import ExtractorSystem
+from copysum.systems.extractor.word_encoder import Encoder
 from copysum.systems.system import Task
 from copysum.text.vocabulary import Vocabulary
 from copysum.text.words import tokenize

@@ -12,7 +12,7 @@ from copysum.embeddings.contextual import hub_spec, load_contextual
 from copysum.embeddings.settings import ContextualSettings
 from copysum.embeddings.transformer import split_words, windows
 from copysum.errors import UserError
-from copysum.hub.finding import warn_of_other_language
+from copysum.hub.lookup import warn_of_other_language
 from copysum.systems.copynet.encoders import ScalarMix
 from tests import tiny_models
 

@@ -1,7 +1,8 @@
 import pytest
 
 from copysum.errors import UserError
-from copysum.text.languages import GERMAN, LANGUAGES, NEUTRAL, Rules, lacks, rules_of, stemmer, word_set
+from copysum.text.grammar import word_set
+from copysum.text.languages import GERMAN, LANGUAGES, NEUTRAL, Rules, lacks, rules_of, stemmer
 from copysum.text.readable import readable
 from copysum.text.vocabulary import VocabularySettings
 from copysum.text.words import looks_tokenized, tokenize

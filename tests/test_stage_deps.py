@@ -78,7 +78,7 @@ def test_deps_cover_what_a_stage_runs(name):
     assert all((ROOT / dep).exists() for dep in code_deps(name))
 
 
-@pytest.mark.parametrize("file", ["report/write.py", "storage/downloads.py", "hub/finding.py", "cli/main.py"])
+@pytest.mark.parametrize("file", ["report/write.py", "storage/downloads.py", "hub/lookup.py", "cli/main.py"])
 def test_what_cannot_change_a_model_retrains_nothing(file):
     assert (ROOT / "copysum" / file).is_file()
     due = {name for name in STAGES if f"copysum/{file}".startswith(code_deps(name))}

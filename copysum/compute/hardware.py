@@ -1,7 +1,5 @@
 """Which device computes, and at what precision."""
 
-import ctypes
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -11,12 +9,12 @@ import torch
 from torch.utils import deterministic
 
 from copysum.compute.gpus import can_use_cuda
+from copysum.compute.memory import keep_freed_memory
 from copysum.errors import UserError, note
 from copysum.settings import Precision
 
 # In a model with fewer weights the products are so small that the casts to bf16 cost more than it saves.
 FEWEST_WEIGHTS_FOR_BF16 = 3_000_000
-LARGEST_KEPT_BYTES = 200_000_000
 
 # MKL, in which torch computes tanh, exp and their like, looks up the processor at the first such call, without a lock.
 # A second thread that arrives meanwhile takes a kernel for another processor and accuracy, and a training then ends
@@ -36,7 +34,7 @@ class Hardware:
         `auto` is bf16 where that is native, unless the `model` is small. Nothing is timed, so a rerun chooses the same.
         """
         device = torch.device("cuda" if can_use_cuda() else "cpu")
-        _keep_freed_memory()
+        keep_freed_memory()
         small = model is not None and sum(weight.numel() for weight in model.parameters()) < FEWEST_WEIGHTS_FOR_BF16
         bf16 = _has_bf16(device) and not small if precision == "auto" else precision == "bf16"
         if bf16 and not _has_bf16(device):
@@ -91,14 +89,3 @@ def _has_bf16(device: torch.device) -> bool:
 @cache
 def _warn_of_emulation() -> None:
     note("warning: this machine only emulates bf16, which can be many times slower: consider precision=auto")
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands every large tensor back to the kernel, which has to zero its pages again for the next one."""
-    mallopt = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
-    if mallopt is not None:
-        trim_threshold, mmap_threshold, mmap_max = -1, -3, -4
-        # Kept, the very largest tensors leave gaps of many GB. An older glibc refuses so high a threshold.
-        if not mallopt(mmap_threshold, LARGEST_KEPT_BYTES):
-            mallopt(mmap_max, 0)
-        mallopt(trim_threshold, 1 << 30)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from copysum.embeddings.settings import ContextualSettings, ContextualSpec, ElmoOptions, ElmoSettings
 from copysum.errors import UserError
-from copysum.hub.finding import resolve_revision
+from copysum.hub.lookup import resolve_revision
 from copysum.settings import parse
 from copysum.storage.downloads import fetch
 from copysum.storage.files import read_json, sha256

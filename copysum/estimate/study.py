@@ -12,7 +12,7 @@ from copysum.errors import note
 from copysum.estimate.cached import cached_stages
 from copysum.estimate.rates import measured
 from copysum.estimate.stages import EARLY_STOP, NEWS, PROCESS_BYTES, STAGE, Corpus, cost_of, epochs, pieces
-from copysum.hub.finding import WEIGHTS, check_hub_model
+from copysum.hub.lookup import WEIGHTS, check_hub_model
 from copysum.progress import Progress
 from copysum.project.dag import stage_names
 from copysum.project.jobs import find_jobs, shares_of

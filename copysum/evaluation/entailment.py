@@ -20,8 +20,8 @@ from copysum.errors import UserError
 from copysum.evaluation.interface import Text
 from copysum.evaluation.measures import DEFAULT_NLI
 from copysum.evaluation.support import Sources, sentence_stems
-from copysum.hub.finding import resolve_revision
 from copysum.hub.loading import load_config, load_model, load_tokenizer, longest_input
+from copysum.hub.lookup import resolve_revision
 from copysum.text.readable import readable
 
 PASSAGES = 4  # in one premise, at most

@@ -11,7 +11,7 @@ from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_b
 
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
-from copysum.hub.finding import cannot_load
+from copysum.hub.lookup import cannot_load
 from copysum.storage.transfer import told_waits
 
 # A config can name an attention kernel, which transformers would fetch from the hub and run.

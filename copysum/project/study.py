@@ -11,7 +11,7 @@ from typing import Any
 
 from copysum.errors import UserError, note
 from copysum.evaluation.measures import DEFAULT_NLI
-from copysum.hub.finding import check_hub_model
+from copysum.hub.lookup import check_hub_model
 from copysum.project.catalogue import borrowed
 from copysum.project.local import expand_home, path_keys
 from copysum.project.overrides import overridden, quoted, rewritten

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from copysum.hub.finding import cannot_load
+from copysum.hub.lookup import cannot_load
 from copysum.storage.files import read_json
 from copysum.training.settings import TrainSettings
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from copysum.errors import detail
-from copysum.hub.finding import resolve_revision
+from copysum.hub.lookup import resolve_revision
 from copysum.storage.files import Record
 from copysum.systems.system import Kind
 

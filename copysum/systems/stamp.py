@@ -14,7 +14,7 @@ PLUMBING = (
     "copysum/progress.py",
     "copysum/settings.py",
     "copysum/storage/",
-    "copysum/hub/finding.py",
+    "copysum/hub/lookup.py",
     "copysum/systems/card.py",
 )
 

@@ -89,14 +89,19 @@ class System:
 
 
 def read_config(folder: Path) -> Record:
-    if not (folder / CONFIG).is_file():
-        raise UserError(f"{folder} is not a model folder: it has no {CONFIG}")
+    require_files(folder, CONFIG)
     config = read_json(folder / CONFIG)
     if not isinstance(config, dict) or not isinstance(config.get("format"), int):
         raise UserError(f"{folder} is not a copysum model: its {CONFIG} has no format version")
     if config["format"] > FORMAT:
         raise UserError(f"{folder} has format {config['format']}, and this copysum reads up to {FORMAT}: upgrade it")
     return config
+
+
+def require_files(folder: Path, *names: str) -> None:
+    for name in names:
+        if not (folder / name).is_file():
+            raise UserError(f"{folder} is not a model folder: it has no {name}")
 
 
 def read_origin(folder: Path) -> Record:

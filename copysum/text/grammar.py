@@ -6,7 +6,7 @@ Words = frozenset[str]
 NONE: Words = frozenset()
 
 
-def _words(text: str) -> Words:
+def word_set(text: str) -> Words:
     return frozenset(text.split())
 
 
@@ -64,11 +64,11 @@ class Grammar:
 
 NO_GRAMMAR = Grammar()
 ENGLISH_GRAMMAR = Grammar(
-    auxiliaries=_words(
+    auxiliaries=word_set(
         "is are was were am has have had will would can could may might must shall should do does did ca wo cannot "
         "'re 've 'll 'm 'd"
     ),
-    verbs=_words(
+    verbs=word_set(
         "ate became began bought broke brought built came caught chose drew drove fell felt fled flew fought found "
         "gave got grew heard held hid hit kept knew led left lost made met paid put quit ran rose sank sat saw sent "
         "shook shot slept sold sought spent spoke stole stood struck swept taught thought threw took tore underwent "
@@ -78,74 +78,74 @@ ENGLISH_GRAMMAR = Grammar(
     ),
     past_ending="ed",
     present_ending="s",
-    reporting=_words(
+    reporting=word_set(
         "said says say told tells added adds reported claimed claims believes believe believed warned warns warn "
         "insisted insists argued argues alleged alleges admitted admits announced confirmed revealed reveals "
         "suggested suggests suggest showed shows show found heard explained explains noted stated wrote thinks fear "
         "fears understands"
     ),
-    sourcing=_words("according allegedly reportedly apparently"),
-    subordinators=_words(
+    sourcing=word_set("according allegedly reportedly apparently"),
+    subordinators=word_set(
         "that who which whose whom where when while if unless because although though whether how why what"
     ),
-    joiners=_words("and but or so yet after before as since until once"),
-    afterthoughts=_words(
+    joiners=word_set("and but or so yet after before as since until once"),
+    afterthoughts=word_set(
         "which who whose where when while but and after before as because although despite including with amid "
         "following just only leaving making prompting sparking causing raising killing marking ending becoming"
     ),
-    circumstances=_words("after while because despite amid following when"),
-    details=_words(
+    circumstances=word_set("after while because despite amid following when"),
+    details=word_set(
         "in on at during as over since ahead before near for with to from by against into under through across which "
         "who but"
     ),
-    connectives=_words("but and however meanwhile yet also still so moreover furthermore"),
-    qualifiers=_words(
+    connectives=word_set("but and however meanwhile yet also still so moreover furthermore"),
+    qualifiers=word_set(
         "not n't no never none nobody nothing neither nor cannot without if unless except denied denies deny false "
         "falsely hoax untrue"
     ),
-    extremes=_words(
+    extremes=word_set(
         "first last only most least best worst biggest largest highest lowest longest oldest youngest deadliest "
         "latest second third fourth fifth more less"
     ),
-    determiners=_words("the a an his her its their our"),
-    prepositions=_words(
+    determiners=word_set("the a an his her its their our"),
+    prepositions=word_set(
         "of in on at to for from by with into onto over under about against between among through during than like "
         "near amid despite across around towards toward within without following including per off"
     ),
-    nonfinite=_words("be been being having get got"),
-    infinitives=_words("to"),
-    passives=_words("of by"),
-    adverbs=_words("not n't also now never already still just since once yet all both then later ever even"),
-    asides=_words("who which whose a an the from aged pictured one known"),
-    articles=_words("the a an"),
-    amounts=_words(
+    nonfinite=word_set("be been being having get got"),
+    infinitives=word_set("to"),
+    passives=word_set("of by"),
+    adverbs=word_set("not n't also now never already still just since once yet all both then later ever even"),
+    asides=word_set("who which whose a an the from aged pictured one known"),
+    articles=word_set("the a an"),
+    amounts=word_set(
         "few little lot bit number total couple third quarter half dozen hundred thousand million billion year month "
         "week day hour most same"
     ),
-    expecting=_words(
+    expecting=word_set(
         "put puts bring brought send sent allow allows allowed allowing direct directed urge urges urged urging ask "
         "asked asking force forced forcing order ordered prompt prompted prompting want wants told advised invited "
         "appointed named described"
     ),
-    perfect=_words("has have"),
-    definite=_words("the"),
+    perfect=word_set("has have"),
+    definite=word_set("the"),
     dates=r"(?<!\S)"
     + "".join(f"(?<!{word} )" for word in ("since", "until", "from", "by", "of", "for", "to", "last", "next", "and"))
     + r"(?<!this )(late |early )?(on )?(mon|tues|wednes|thurs|fri|satur|sun)day "
     r"(morning |afternoon |evening |night )?(?!'s |and )",
-    subjects=_words("i we you he she they"),
-    unfinished=_words(
+    subjects=word_set("i we you he she they"),
+    unfinished=word_set(
         "be been being 's very just only even also both such this these those some any all new former then well "
         "shortly soon long not n't it them him days hours weeks months years minutes moments"
     ),
-    leading_on=_words(
+    leading_on=word_set(
         "ready able unable likely unlikely due set close closer next prior responsible aware afraid keen eager willing "
         "similar different contrary ahead away apart according thanks worth up out rather instead far much many as "
         "taken given known seen shown made held built born chosen driven drawn written led sent put brought kept paid "
         "plan plans bid attempt attempts effort efforts decision ability right chance way need order response part "
         "one two three four five six seven eight nine ten"
     ),
-    relatives=_words("that who which whose where"),
+    relatives=word_set("that who which whose where"),
     pairs=(
         ("as", "as"),
         ("from", "to"),
@@ -155,15 +155,15 @@ ENGLISH_GRAMMAR = Grammar(
         ("too", "to"),
         ("year", "on"),
     ),
-    roles=_words(
+    roles=word_set(
         "centre fighter boxer pensioner student businessman couple mexican dane swede russian welshman englishman "
         "striker forward winger midfielder defender goalkeeper keeper player international signing manager boss coach "
         "captain skipper star rider driver champion veteran youngster teenager actor actress singer rapper model "
         "presenter mother father man woman girl boy dutchman frenchman spaniard german italian brazilian portuguese "
         "argentine belgian scot old"
     ),
-    actions=_words("gets takes makes gives goes looks shows"),
-    speakers=_words("i me my we our us"),
+    actions=word_set("gets takes makes gives goes looks shows"),
+    speakers=word_set("i me my we our us"),
     pointers=r"(he|she|they|his|her|him|their|them|its|this|these|those|that|such|both|another|others?|then|instead"
     r"|it(?! (is|was|'s|has been|can be) \w+ (that|to)\b)|here|neither"
     r"|the (\d+\W+year\W+olds?|pair|couple|duo|trio|latter|two|same|other))\b",
@@ -174,12 +174,12 @@ ENGLISH_GRAMMAR = Grammar(
     r"|\( (\w+ ){0,2}(left|right|centre|center|l - r) \)|©",
 )
 GERMAN_GRAMMAR = Grammar(
-    subordinators=_words("dass ob wenn falls weil obwohl während wobei nachdem"),
-    afterthoughts=_words("aber doch wobei während nachdem weil obwohl sodass weshalb wodurch darunter"),
-    reporting=_words("sagte sagt sagten erklärte teilte berichtete berichtet meint meinte behauptet behauptete hieß"),
-    sourcing=_words("laut zufolge angeblich so"),
-    qualifiers=_words("nicht kein keine keinen keinem keiner nie niemals nichts ohne wenn falls sofern außer"),
-    speakers=_words("ich wir mein meine unser unsere"),
+    subordinators=word_set("dass ob wenn falls weil obwohl während wobei nachdem"),
+    afterthoughts=word_set("aber doch wobei während nachdem weil obwohl sodass weshalb wodurch darunter"),
+    reporting=word_set("sagte sagt sagten erklärte teilte berichtete berichtet meint meinte behauptet behauptete hieß"),
+    sourcing=word_set("laut zufolge angeblich so"),
+    qualifiers=word_set("nicht kein keine keinen keinem keiner nie niemals nichts ohne wenn falls sofern außer"),
+    speakers=word_set("ich wir mein meine unser unsere"),
     pointers=r"(er|sie|sein(e[mnrs]?)?|ihr(e[mnrs]?)?|ihm|ihn|dies(e[mnrs]?)?|dessen|deren|beide|dort|dabei|danach"
     r"|damit|daher|dadurch|dazu|(der|die) \d+\W*jährige)\b",
     captions=r"^(foto|bild|video|lesen sie)\b|\( (links|rechts|mitte) \)|©",

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 
 from copysum.settings import Language, parse
-from copysum.text.grammar import ENGLISH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Grammar
+from copysum.text.grammar import ENGLISH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Grammar, word_set
 
 # The scripts without spaces between words, as the inside of a character class: Thai, Lao, Tibetan, Burmese, Khmer,
 # Japanese and Chinese, with their punctuation.
@@ -46,10 +46,6 @@ class Rules:
     def goes_on(self, word: str, following: str) -> bool:
         """Whether what follows a doubtful word's period shows it to be an abbreviation, as in `Mar. 3`."""
         return word in self.doubtful and (following[:1].isdigit() or (word.istitle() and following.islower()))
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 ENGLISH = Rules(

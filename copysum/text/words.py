@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from copysum.settings import Language
-from copysum.text.languages import LANGUAGES, OTHER_ENDS, Rules, rules_of, word_set
+from copysum.text.grammar import word_set
+from copysum.text.languages import LANGUAGES, OTHER_ENDS, Rules, rules_of
 from copysum.text.markup import normalize
 from copysum.text.pauses import cut_run_ons
 

@@ -8,8 +8,8 @@ import transformers
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
 from copysum.errors import UserError
-from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_model, load_tokenizer, longest_input
+from copysum.hub.lookup import warn_of_other_language
 from copysum.hub.spelling import Spelling, plain_text
 from copysum.storage.files import Record, fingerprint
 from copysum.systems.baselines.extracts import first_sentences

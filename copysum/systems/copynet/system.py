@@ -14,7 +14,17 @@ from copysum.settings import Precision, parse
 from copysum.storage.files import Record, fingerprint, write_json
 from copysum.systems.copynet.model import Examples, Model, ModelConfig, predict, reference_losses
 from copysum.systems.copynet.settings import CopyNetKind, ModelSettings, SavedDecoding, Store, in_words
-from copysum.systems.system import CONFIG, DECODING, Kind, System, Task, read_config, read_decoding, read_origin
+from copysum.systems.system import (
+    CONFIG,
+    DECODING,
+    Kind,
+    System,
+    Task,
+    read_config,
+    read_decoding,
+    read_origin,
+    require_files,
+)
 from copysum.text.vocabulary import Vocabulary
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
@@ -106,9 +116,7 @@ def save_model(model: Model, folder: Path, origin: Record) -> None:
 def load_model(folder: Path) -> Model:
     """The model on the CPU, in evaluation mode."""
     fields = {key: value for key, value in read_config(folder).items() if key not in ("format", "origin")}
-    for name in (VOCABULARY, WEIGHTS):
-        if not (folder / name).is_file():
-            raise UserError(f"{folder} is not a model folder: it has no {name}")
+    require_files(folder, VOCABULARY, WEIGHTS)
     model = Model(parse(ModelConfig, fields, str(folder / CONFIG)), Vocabulary.load(folder / VOCABULARY))
     load_weights(model, folder / WEIGHTS)
     if not all(weight.isfinite().all() for weight in model.network.parameters()):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from copysum.hub.finding import resolve_revision
+from copysum.hub.lookup import resolve_revision
 from copysum.settings import Dropout, Settings
 from copysum.storage.files import Record
 from copysum.systems.contamination import trained_on

@@ -10,16 +10,16 @@ from typing import Any, Self
 import torch
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
-from copysum.errors import UserError, note
+from copysum.errors import note
 from copysum.evaluation.rouge import mean_rouge
-from copysum.hub.finding import warn_of_other_language
+from copysum.hub.lookup import warn_of_other_language
 from copysum.settings import Language, Settings, parse
 from copysum.storage.files import Record, atomic_files
 from copysum.systems.extractor.articles import CUES, Articles, Batch, first_sentences, stem_of
 from copysum.systems.extractor.choosing import choose, fill
 from copysum.systems.extractor.network import Guesses, Scorer
 from copysum.systems.extractor.settings import WORDS_AT_ONCE, Extractor
-from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings
+from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings, require_files
 from copysum.text.offsets import raw_sentences
 from copysum.text.vocabulary import SPECIALS, Vocabulary
 from copysum.training.learner import Learner
@@ -139,8 +139,7 @@ class ExtractorSystem(System):
     def load(cls, folder: Path, kind: type[Kind], decoding: Record) -> Self:
         settings, task = read_settings(folder, kind, decoding)
         learned = parse(Learned, read_config(folder).get("learned"), str(folder / CONFIG))
-        if not (folder / WEIGHTS).is_file():
-            raise UserError(f"{folder} is not a model folder: it has no {WEIGHTS}")
+        require_files(folder, WEIGHTS)
         self = cls(settings, task, learned, learned.encoder and _encoder().shaped(settings, learned.encoder, folder))
         load_weights(self.model, folder / WEIGHTS)
         return self
@@ -170,6 +169,6 @@ def _lines(sentences: Sequence[str], numbers: Sequence[int], between: str = "\n"
 
 
 def _encoder() -> Any:
-    from copysum.systems.extractor.pretrained import Encoder  # transformers takes seconds to import
+    from copysum.systems.extractor.word_encoder import Encoder  # transformers takes seconds to import
 
     return Encoder

@@ -10,14 +10,14 @@ from torch.nn import functional as F
 from transformers import GenerationConfig
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
+from copysum.compute.memory import keep_few_kernels, release_freed_memory
 from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.loading import longest_input
 from copysum.hub.spelling import Spelling
 from copysum.settings import Language
 from copysum.storage.files import Record
 from copysum.systems.seq2seq.engine import CTranslate2
-from copysum.systems.seq2seq.memory import keep_few_kernels, release_freed_memory
-from copysum.systems.seq2seq.pairs import IGNORED, Batch, PiecePairs
+from copysum.systems.seq2seq.pieces import IGNORED, Batch, PiecePairs
 from copysum.systems.seq2seq.settings import Search, Seq2Seq
 from copysum.text.words import tokenize
 from copysum.training.trainable import Loss, Trainable, loss_fields

@@ -10,14 +10,14 @@ import torch
 
 from copysum.compute.hardware import Hardware
 from copysum.errors import UserError, note
-from copysum.hub.finding import warn_of_other_language
 from copysum.hub.loading import load_tokenizer
+from copysum.hub.lookup import warn_of_other_language
 from copysum.storage.files import Record, atomic_files, fingerprint, write_json
 from copysum.systems.seq2seq.model import Model
 from copysum.systems.seq2seq.network import for_training, open_network
-from copysum.systems.seq2seq.pairs import PiecePairs
+from copysum.systems.seq2seq.pieces import PiecePairs
 from copysum.systems.seq2seq.settings import Seq2Seq
-from copysum.systems.system import CONFIG, Kind, System, Task, read_settings
+from copysum.systems.system import CONFIG, Kind, System, Task, read_settings, require_files
 from copysum.training import distributed
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
@@ -94,9 +94,7 @@ class Seq2SeqSystem(System):
 
     @classmethod
     def load(cls, folder: Path, kind: type[Kind], decoding: Record) -> Self:
-        for name in (WEIGHTS, *TOKENIZER):
-            if not (folder / name).is_file():
-                raise UserError(f"{folder} is not a whole model folder: it has no {name}")
+        require_files(folder, WEIGHTS, *TOKENIZER)
         return cls(*read_settings(folder, kind, decoding), folder)
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:

@@ -11,6 +11,7 @@ from copysum.progress import Progress
 from copysum.settings import Language
 from copysum.storage.files import Record
 from copysum.systems.seq2seq.settings import Seq2Seq
+from copysum.text.numbering import without_bullets
 from copysum.training.trainable import Pairs
 
 IGNORED = -100  # a label that transformers leaves out of the loss
@@ -66,7 +67,7 @@ class PiecePairs(Pairs):
 
     def text(self, record: Record, key: str) -> str:
         raw = record.get(f"raw_{key}") if self.settings.text == "raw" else None
-        return raw.strip() if raw else plain_text(record[key], self.language)
+        return without_bullets(raw).strip() if raw else plain_text(record[key], self.language)
 
     def _source(self, record: Record, room: int) -> list[int]:
         if not record["document"].strip():
