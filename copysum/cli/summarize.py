@@ -121,6 +121,8 @@ def _load(model: Path) -> "Summarizer":
 def _summaries(model: Path, rows: Iterable[Row]) -> Iterator[Row]:
     summarizer = None
     for chunk in _chunks(Progress(rows, "summarize", unit=" texts", disable=sys.stdout.isatty())):
+        for fault in (entry.fault for entry, _ in chunk if entry.fault):
+            note(f"error: {fault}")
         summaries: list[str] = []
         if usable := [(entry, text) for entry, text in chunk if text]:
             summarizer = summarizer or _load(model)  # late, so that bad input is told at once
@@ -149,8 +151,6 @@ def _write_rows(rows: Iterable[Row], output: Format | None, whole: bool) -> int:
     count, faults, empty = 0, 0, 0
     for count, (entry, summary) in enumerate(rows, 1):
         faults, empty = faults + bool(entry.fault), empty + (entry.blank and not entry.fault)
-        if entry.fault:
-            note(f"error: {entry.fault}")
         if output == Format.csv:
             _write((_csv_line("id", "prediction") if count == 1 else "") + _csv_line(entry.id, summary))
         else:
