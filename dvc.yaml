@@ -259,7 +259,7 @@ stages:
     <<: &card
       cmd: python -m stages.card data/evalset metrics/${key}.json data/methods/scores.json models/${key}
       deps: [data/evalset/info.json, 'metrics/${key}.json', data/methods/scores.json, 'models/${key}/config.json',
-        stages/card.py, copysum/systems/card.py]
+        stages/card.py, copysum/systems/card.py, copysum/systems/system.py]
       outs: ['models/${key}/README.md']
 
   card_system:

@@ -61,7 +61,7 @@ def test_the_stages_are_those_of_the_runs_that_the_params_list(tmp_path):
     stages = call(tmp_path, "dvc", "stage", "list", "--name-only").split()
     runs = parse_params(yaml.safe_load((tmp_path / "params.yaml").read_bytes())).runs()
     assert len(runs) == 2 * 2 * 2 * 2 + 2 * 2 * 2 + 2 + 2 + 2  # CopyNet, systems, extra, references, baselines
-    of_runs = [name for name in stages if name.startswith(("train", "predict", "score", "baseline", "reference"))]
+    of_runs = [name for name in stages if name.startswith(("train", "predict", "score", "baseline@", "reference"))]
     assert sorted(of_runs) == sorted(stage for run in runs for stage in run.stages)
 
 
