@@ -246,8 +246,8 @@ recipes:                       # docs/tuned.md explains the first four, and docs
       average: true            # an epoch's model is the mean of its steps' weights
     decode:
       beam: 4
-      min_length: 10
-      max_length: 24
+      max_length: 20
+      headline_words: 100%     # about as long as the training headlines, and ending where a phrase ends
       select_words: 1          # only the tagger's best sentence
       length_penalty: 1
       ban_unknown: true
