@@ -1,6 +1,5 @@
 """The cost model. benchmarks/estimate.py holds its formulas to real steps."""
 
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -72,7 +71,7 @@ def test_seeds_and_encoders_share_their_frozen_vectors():
 
 
 def test_jobs_share_the_runs_and_add_up_their_memory(tmp_path):
-    times, tensors = Counter({"": 60, "a": 600, "b": 300, "c": 240}), Counter(a=10**15, b=10**9, c=1)
+    times, tensors = {"": 60, "a": 600, "b": 300, "c": 240}, {"a": 10**15, "b": 10**9, "c": 1}
     found = Estimate(2, {"bert": 440_000_000, "glove": None}, times, tensors, 2e9)
     assert (found.seconds, found.memory) == (660, 10**15 + 10**9 + 2 * PROCESS_BYTES)
     text = "\n".join(told(found, tmp_path))

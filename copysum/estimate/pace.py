@@ -1,6 +1,6 @@
 """The time that a running pipeline has left."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
@@ -23,7 +23,7 @@ class Pace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.taken: dict[str, float] = {}
-        self.expected: Counter[str] | None = None
+        self.expected: dict[str, float] | None = None
 
     def ran(self, stage: str, seconds: float) -> None:
         self.taken[stage] = seconds
@@ -33,22 +33,25 @@ class Pace:
     def left(self, stages: Iterable[str]) -> float | None:
         """The seconds that these stages take if none is cached. None while the corpus is not known."""
         if self.expected is None and (self.folder / "data" / "tokenized" / "info.json").exists():
-            self.expected = Counter()
+            self.expected = {}
             with suppress(UserError, OSError):  # what is wrong with the files is for the stages to say
                 self.expected = self._expected()
         if not (expected := self.expected):
             return None
 
         def total(names: Iterable[str]) -> float:
-            return sum(expected[name] + REFERENCE.seconds(STAGE) for name in names)
+            return sum(expected.get(name, 0) + REFERENCE.seconds(STAGE) for name in names)
 
         taken = {stage: seconds for stage, seconds in self.taken.items() if stage != "download"}  # the network's time
         return total(stages) * (SETTLED + sum(taken.values())) / (SETTLED + total(taken))
 
-    def _expected(self) -> Counter[str]:
+    def _expected(self) -> dict[str, float]:
         tokenized, params = self.folder / "data" / "tokenized", read_yaml((self.folder / "params.yaml").read_bytes())
         info, records = read_json(tokenized / "info.json"), islice(read_jsonl(tokenized / "train.jsonl"), SAMPLE)
-        corpus, seconds = Corpus.of({split: info[split] for split in SPLITS}, list(records)), Counter[str]()
+        corpus, seconds = (
+            Corpus.of({split: info[split] for split in SPLITS}, list(records)),
+            defaultdict[str, float](float),
+        )
         for piece in {piece.key: piece for piece in reversed([*pieces(parse_params(params), corpus)])}.values():
-            seconds.update({piece.stage: REFERENCE.seconds(piece.work)})
+            seconds[piece.stage] += REFERENCE.seconds(piece.work)
         return seconds

@@ -1,6 +1,6 @@
 """What a study will take on this machine, less what DVC would restore."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -34,8 +34,8 @@ class Estimate:
 
     jobs: int
     downloads: dict[str, int | None]
-    times: Counter[str] = field(default_factory=Counter)
-    tensors: Counter[str] = field(default_factory=Counter)
+    times: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    tensors: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     disk: float = 0
     gpu: bool = False
     cached: list[str] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Estimate:
 
     @property
     def memory(self) -> float:
-        return sum(PROCESS_BYTES + size for _, size in self.tensors.most_common(self.jobs) if size)
+        return sum(PROCESS_BYTES + size for size in sorted(self.tensors.values())[-self.jobs :] if size)
 
 
 def estimate_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -> Estimate:
@@ -68,13 +68,13 @@ def estimate_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -
             rates, prefix = rates_at(params.precision), f"{plan.label}: " if plan.label else ""
             listed = list(pieces(params, corpus))
             others = set(stages) - kept - {piece.stage for piece in listed}
-            found.times.update({"": rates.seconds(REPRO + len(stages) * RESTORE + len(others) * STAGE)})
+            found.times[""] += rates.seconds(REPRO + len(stages) * RESTORE + len(others) * STAGE)
             for piece in listed:
                 if piece.stage not in kept and piece.key not in counted:
                     counted.add(piece.key)
                     title = piece.run and prefix + piece.run
-                    found.times.update({title: rates.seconds(STAGE + piece.work)})
-                    found.tensors[title] = max(found.tensors[title], round(piece.memory))
+                    found.times[title] += rates.seconds(STAGE + piece.work)
+                    found.tensors[title] = max(found.tensors[title], piece.memory)
                     found.disk += piece.disk
             found.cached += [prefix + run.name for run in params.runs() if run.stages[-1] in kept]
             found.remarks += [remark for remark in _remarks(params, corpus) if remark not in found.remarks]
