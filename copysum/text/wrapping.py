@@ -96,10 +96,9 @@ def _is_wrapped(midway: list[_Break], width: int, cased: bool, punctuated: bool)
     if cased and 2 * len(nearly) >= len(midway) and any(b.lower or (b.dangling and punctuated) for b in nearly):
         return True
     full = sum(found.reach > width for found in midway)
+    needed = 3 if punctuated else 10  # each line may be a heading, or a sentence that lacks its period
     if any(found.dangling for found in midway):
-        needed = 1 if punctuated else 5
-    else:  # each line may be a heading, or a sentence that lacks its period
-        needed = 3 if punctuated else 10
+        needed //= 2
     return full >= max(needed, 0.9 * len(midway))
 
 
