@@ -9,7 +9,6 @@ import pytest
 import torch
 from torch.distributed.run import config_from_args, parse_args
 
-from copysum.compute import gpus as finding
 from copysum.compute import hardware
 from copysum.compute.gpus import usable_gpus
 from copysum.compute.hardware import Hardware, explain_out_of_memory
@@ -122,7 +121,7 @@ def test_a_build_without_cuda_is_named_if_the_machine_shows_a_gpu(gpus, monkeypa
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     answer = Mock(stdout=listed) if isinstance(listed, bytes) else listed()
-    monkeypatch.setattr(finding.subprocess, "run", Mock(side_effect=[answer]))
+    monkeypatch.setattr(subprocess, "run", Mock(side_effect=[answer]))
     assert usable_gpus() == []
     assert ["is built without CUDA" in line for line in capsys.readouterr().err.splitlines()] == [True] * told
 

@@ -63,6 +63,7 @@ def test_text_that_the_tokenizer_can_spell_is_left_alone():
         ("ŁÓDŹ has a new tram", "New tram for Lodz", "New tram for Łódź"),
         ("Łódź has a new tram", "Lódz's tram", "Łódź's tram"),
         ("the α wave was weak", "It is a weak a wave", "It is a weak α wave"),
+        ("Şükür has signed", "a deal for sukur", "a deal for Şükür"),
         ("Ms Çan may come", "Can can come", "Çan can come"),
     ],
 )

@@ -52,6 +52,9 @@ class Spelling:
         for case in (str, _capitalized, str.title, str.upper):  # a headline may give a word capitals
             for place, word in enumerate(source):
                 spellings[case(plain[place])].append((place, case(word)))
+        for place, word in enumerate(source):  # and T5 writes some names without
+            if len(plain[place]) > SHORTEST_SURE:
+                spellings[plain[place].lower()].append((place, word))
         ours, theirs = (_neighbours(words) for words in (map(_plain, WORD.findall(summary)), plain))
         contexts = iter(ours)
 
