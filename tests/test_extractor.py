@@ -8,7 +8,7 @@ from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.settings import parse
 from copysum.systems.baselines.oracle import greedy_oracle
-from copysum.systems.extractor import pretrained
+from copysum.systems.extractor import word_encoder
 from copysum.systems.extractor.articles import Articles, first_sentences, read
 from copysum.systems.extractor.choosing import choose
 from copysum.systems.extractor.settings import Choosing, Extractor
@@ -179,7 +179,7 @@ def test_a_word_is_the_mean_of_its_pieces_in_the_raw_text(bert):
 
 def test_an_encoder_learns_the_same_from_a_long_batch_whose_states_it_does_not_keep(bert, monkeypatch):
     whole = fit(pairs=4, model=bert)
-    monkeypatch.setattr(pretrained, "KEPT_WORDS", 0)
+    monkeypatch.setattr(word_encoder, "KEPT_WORDS", 0)
     assert same_weights(fit(pairs=4, model=bert).model, whole.model)
 
 
