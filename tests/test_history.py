@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 
 from copysum.project.history import Row, differences, find_rows, table
@@ -14,6 +15,7 @@ def rewrite(root, change):
     (root / "dvc.lock").write_text(yaml.dump(lock))
 
 
+@pytest.mark.slow
 def test_commits_experiments_and_the_workspace_are_listed_with_the_params_that_ran(workspace):
     def search(beam, rouge):
         key = "recipes.demo.decode"
@@ -41,6 +43,7 @@ def test_commits_experiments_and_the_workspace_are_listed_with_the_params_that_r
     assert table(rows).splitlines()[-1].split()[2::4] == ["13.50", "decode.beam=9"]
 
 
+@pytest.mark.slow
 def test_a_run_that_was_trained_again_and_not_yet_scored_is_left_out(workspace):
     def retrain(stages):
         stages[f"train@{RUN}"]["params"]["params.yaml"]["recipes.demo.train"]["epochs"] = 50
@@ -50,6 +53,7 @@ def test_a_run_that_was_trained_again_and_not_yet_scored_is_left_out(workspace):
     assert "workspace" not in [row.experiment for row in find_rows(workspace)]
 
 
+@pytest.mark.slow
 def test_a_run_that_has_left_the_matrix_is_not_the_workspaces(workspace):
     call(workspace, "git", "update-ref", "-d", "HEAD")  # so that no commit holds the runs
     edit(workspace, "matrix.dataset=[]")
