@@ -188,8 +188,10 @@ models:                        # summarizers other than CopyNet: docs/extractor.
     kind: seq2seq
     model: google/flan-t5-small
     prefix: "Write a headline: "
-    clip: {source: 96, target: 32}
-    train: {learning_rate: 0.0003, epochs: 1, batch_size: 8}
+    freeze_layers: 7           # of the encoder's 8, which saves time
+    clip: {source: 64, target: 32}
+    train: {learning_rate: 0.0005, epochs: 1, batch_size: 8, rouge_sample: 0}
+    decode: {batch_size: 16}
 
 methods:                       # baselines
   lead1: {kind: lead, sentences: 1}
