@@ -17,8 +17,8 @@ from scripts import install
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-# Run as programs, or imported for us by another library.
-USED_WITHOUT_IMPORT = {"dvc", "pip"}
+# Run as programs, or imported by the code in a workspace of an earlier release.
+USED_WITHOUT_IMPORT = {"dvc", "pip", "rouge-score"}
 
 
 def name_of(requirement):
