@@ -88,7 +88,8 @@ stages:
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, 'data/vectors/${item.embedding}.safetensors',
       'data/embedded/${item.dataset}-${item.embedding}.json',
       stages/train.py, stages/settled.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training,
-      copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text, copysum/evaluation/rouge.py]
+      copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text, copysum/evaluation/rouge.py,
+      copysum/systems/selection.py, copysum/systems/extractor, copysum/systems/baselines/oracle.py]
     params:
       - embeddings.${item.embedding}
       - recipes.${recipe}.clip
@@ -100,15 +101,17 @@ stages:
       - models/${key}/config.json
       - models/${key}/vocabulary.json
       - models/${key}/weights.safetensors
+      - models/${key}/selector.safetensors
       - data/runs/${key}/curve.csv
 
   predict:
     matrix: *matrix
     cmd: python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
     deps: ['models/${key}/config.json', 'models/${key}/vocabulary.json', 'models/${key}/weights.safetensors',
-      data/evalset,
+      'models/${key}/selector.safetensors', data/evalset,
       stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py, copysum/systems/copynet,
-      copysum/systems/system.py, copysum/training, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text]
+      copysum/systems/system.py, copysum/training, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text,
+      copysum/systems/selection.py, copysum/systems/extractor, copysum/evaluation/rouge.py]
     params: ['recipes.${recipe}.decode', 'embeddings.${item.embedding}', precision]
     outs: &predicted
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing
@@ -147,6 +150,7 @@ stages:
     outs: &trained
       - models/${key}/config.json
       - models/${key}/model.safetensors
+      - models/${key}/selector.safetensors
       - models/${key}/tokenizer.json
       - models/${key}/tokenizer_config.json
       - data/runs/${key}/curve.csv
@@ -157,7 +161,7 @@ stages:
       python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
       data/systems/${item.system}/train.json data/systems/${item.system}/decode.json
     deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
-      'data/systems/${item.system}', data/evalset,
+      'models/${key}/selector.safetensors', 'data/systems/${item.system}', data/evalset,
       stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
     params: [precision]
     outs: *predicted
@@ -194,7 +198,7 @@ stages:
       python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
       data/extra/${item.dataset}-${item.system}/train.json data/extra/${item.dataset}-${item.system}/decode.json
     deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
-      'data/extra/${item.dataset}-${item.system}', data/evalset,
+      'models/${key}/selector.safetensors', 'data/extra/${item.dataset}-${item.system}', data/evalset,
       stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
     params: [precision]
     outs: *predicted

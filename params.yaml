@@ -74,6 +74,12 @@ corpora:
         - url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/test.jsonl
           sha256: fb42dd6cd4f4a1928ae8a01a189456fbfe994a07e938bd49f68653933f6503c9
     lists: alternatives        # `target` holds several people's summaries
+  ectsum:                      # Mukherjee et al. 2022: earnings calls with bullet summaries
+    language: en
+    files:
+      all:
+        - url: https://github.com/rajdeep345/ECTSum/archive/6909f1fc543104c1c60cf9de63e799f6620d1b0a.zip
+          member: ECTSum-6909f1fc543104c1c60cf9de63e799f6620d1b0a/data/final/
   swisstext:
     language: de
     files:
@@ -189,7 +195,7 @@ models:                        # summarizers other than CopyNet: docs/extractor.
     model: google/flan-t5-small
     prefix: "Write a headline: "
     freeze_layers: 7           # of the encoder's 8, which saves time
-    clip: {source: 64, target: 32}
+    clip: {source: 64, target: 32, select: false}
     train: {learning_rate: 0.0005, epochs: 1, batch_size: 8, rouge_sample: 0}
     decode: {batch_size: 16}
 
@@ -256,7 +262,7 @@ recipes:                       # docs/tuned.md explains the first four, and docs
       guard: true              # only whole or safely trimmed sentences of the document
       batch_size: 64
   tuned:                       # the most from a few thousand pairs, and the one for your own corpus
-    clip: &tuned_clip {source: 400, target: 200}
+    clip: &tuned_clip {source: 400, target: 200, select: true}   # of a longer document, the best sentences
     vocabulary: &tuned_vocabulary {size: 1000, lowercase: auto}
     model:
       <<: &tuned_model

@@ -18,14 +18,14 @@ from copysum.systems.allennlp.importing import import_allennlp
 from copysum.systems.allennlp.system import summarize
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.systems.copynet.system import load_model, predict
-from copysum.text.vocabulary import ClipSettings
+from copysum.text.vocabulary import RecipeClip
 from stages.context import run, section
 
 WANTED_PERCENT = 99
 
 
 def main(archive: Path, articles: Path) -> None:
-    clip = section(ClipSettings, "recipes.{recipe}.clip")
+    clip = section(RecipeClip, "recipes.{recipe}.clip")
     plain = DecodeSettings(max_length=clip.target, unknown_reads_source=True)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)

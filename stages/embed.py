@@ -7,7 +7,7 @@ from copysum.embeddings.contextual import elmo_files, elmo_spec, hub_spec, load_
 from copysum.embeddings.settings import ContextualSpec, EmbeddingSettings
 from copysum.hub.lookup import warn_of_other_language
 from copysum.storage.files import JsonLines, read_json, write_json
-from copysum.text.vocabulary import Clipped, ClipSettings
+from copysum.text.vocabulary import Clipped, RecipeClip
 from stages.context import local, param, run, section, shared
 
 
@@ -31,11 +31,14 @@ def fill_store(spec: ContextualSpec, elmo_weights: Path | None, subset: Path) ->
     from copysum.compute.hardware import Hardware
     from copysum.embeddings.store import frozen_vectors
 
-    clip = section(ClipSettings, "recipes.{recipe}.clip")
+    clip = section(RecipeClip, "recipes.{recipe}.clip")
     hardware = Hardware.choose(param("precision"))
     load = cache(lambda: load_contextual(spec, elmo_weights))
     for split in ("train", "validation"):
-        texts = Clipped(JsonLines(subset / f"{split}.jsonl"), "document", clip.source)
+        pairs = JsonLines(subset / f"{split}.jsonl")
+        if clip.select and any(len(pair["document"].split()) > clip.source for pair in pairs):
+            continue  # training stores the vectors, once it has selected the sentences
+        texts = Clipped(pairs, "document", clip.source)
         frozen_vectors(spec, load, texts, shared("features"), section(float, "features_gb"), hardware)
 
 

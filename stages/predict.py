@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from copysum.storage.files import JsonLines, read_json
-from copysum.systems.kinds import system_class
+from copysum.systems.kinds import system_class, with_selector
 from copysum.systems.runs import write_run
 from copysum.systems.system import CONFIG, Task, read_origin
 from stages.context import param, resume_folder, run
@@ -22,7 +22,8 @@ def main(name: str, evalset: Path, out: Path, *inputs: Path) -> None:
         system, pairs = kind.train(spec.settings, Task(info["language"], precision)), None
     else:
         model = inputs[0]
-        system, pairs = kind.load_for_scoring(model, spec.settings, precision), read_origin(model)["train_pairs"]
+        system = with_selector(kind.load_for_scoring(model, spec.settings, precision), model)
+        pairs = read_origin(model)["train_pairs"]
         files += [model / CONFIG, *(file for pattern in WEIGHTS for file in sorted(model.glob(pattern)))]
     settings = spec.settings.model_dump(mode="json")
     with resume_folder(settings, precision, info["language"], articles.path, *files) as journal:

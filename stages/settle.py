@@ -16,7 +16,7 @@ def main(key: str, out: Path) -> None:
     entry = section(ModelEntry if key.startswith("models.") else Method, key).pinned()
     settings = entry.model_dump(mode="json")
     write_json(out / "decode.json", {"settings": {"decode": settings.pop("decode")} if "decode" in settings else {}})
-    write_json(out / "train.json", {"settings": settings, "code": code_stamp(entry.kind)})
+    write_json(out / "train.json", {"settings": settings, "code": code_stamp(entry.kind, entry.selects)})
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from copysum.storage.files import JsonLines, fingerprint, read_json, sha256, write_text
-from copysum.systems.kinds import system_class
+from copysum.systems.kinds import train_system
 from copysum.systems.system import Task
 from copysum.training import distributed
 from copysum.training.curves import log_to_tensorboard, write_curve
@@ -16,8 +16,9 @@ from copysum.training.settings import DistributedSettings
 from stages.context import param, resume_folder, run, section, shared
 from stages.settled import settled_run
 
-# DVC has to know the files of an entry's folder beforehand, so those that its kind has no use for are left empty.
-FILES = {"model.safetensors": "", "tokenizer.json": "{}\n", "tokenizer_config.json": "{}\n"}
+# DVC has to know the files of a folder beforehand, so those that a model has no use for are left empty.
+FILES = {"selector.safetensors": ""}
+ENTRY_FILES = {"model.safetensors": "", "tokenizer.json": "{}\n", "tokenizer_config.json": "{}\n"}
 
 
 def main(name: str, subset: Path, model: Path, out: Path, *inputs: Path) -> None:
@@ -34,16 +35,16 @@ def main(name: str, subset: Path, model: Path, out: Path, *inputs: Path) -> None
     with distributed.team(), resume_folder(key) if distributed.rank() == 0 else nullcontext() as work:
         torch.manual_seed(seed)  # for a kind that does not seed itself
         task = Task(info["language"], precision, training, validation, seed, work, log)
-        system = system_class(spec.settings.kind).train(spec.settings, task)
+        system = train_system(spec.settings, task)
         if not distributed.is_first_on_machine():
             return
         origin = {"corpus": info["corpus"], "dataset": spec.dataset, "train_pairs": len(training), "seed": seed}
         system.save(model, origin | spec.origin())
         if spec.role == "trained":
             write_curve(out / "curve.csv", system.curve)
-        for file, empty in FILES.items():
-            if spec.entry and not (model / file).exists():
-                write_text(model / file, empty)
+            for file, empty in (FILES | ENTRY_FILES if spec.entry else FILES).items():
+                if not (model / file).exists():
+                    write_text(model / file, empty)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ about: "What each change from the thesis recipe to tuned is worth"
 extends: _cnndm
 set:
   recipe: tuned
+  recipes.tuned.clip.select: false   # as when its stored results were made
   evaluate: {size: 2000}
   report: {against: previous}
 experiments:   # each keeps the changes of the one before

@@ -3,6 +3,7 @@
 about: Which summarizer should I use on my data?
 set:
   recipe: tuned
+  recipes.tuned.clip.select: true   # a workspace from before release 0.3.0 lacks it
   matrix: {encoder: [bilstm], embedding: []}
   systems: []
 merge: true

@@ -4,4 +4,5 @@ set:
   evaluate: {split: validation, size: all}
   matrix: {dataset: [micro], encoder: [], embedding: []}
   systems: [bart_base]
+  models.bart_base.clip.select: false   # as when its stored results were made
   baselines: [lead3]

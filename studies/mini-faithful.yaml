@@ -2,6 +2,7 @@ about: "What the guarded search costs in ROUGE and gains in support, on CNN/Dail
 extends: _cnndm
 set:
   recipe: tuned
+  recipes.tuned.clip.select: false   # as when its stored results were made
   evaluate: {split: validation, size: 1000}
   report: {against: previous}
 experiments:

@@ -2,6 +2,7 @@ about: "Two published systems' output beside ours, with every measure; put their
 extends: _cnndm
 set:
   recipe: tuned
+  recipes.tuned.clip.select: false   # as when its stored results were made
   recipes.tuned.decode.guard: true   # the recipe `faithful`, with the model of mini-faithful
   evaluate: {ids: data/mine/bart-large-cnn-1000.jsonl.gz, size: 300, entailment: cross-encoder/nli-MiniLM2-L6-H768}
   systems: [extractor]

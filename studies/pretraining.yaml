@@ -2,6 +2,7 @@ about: "Does pretraining help the tuned recipe, and more so with less data?"
 extends: _cnndm
 set:
   recipe: tuned
+  recipes.tuned.clip.select: false   # as when its stored results were made
   evaluate: {size: 2000}
   matrix: {embedding: [plain, glove, bert]}
 merge: true

@@ -2,6 +2,7 @@ about: "Does the gain from pretraining shrink with more news? CNN/DailyMail from
 extends: _cnndm
 set:
   recipe: faithful
+  recipes.faithful.clip.select: false   # as when its stored results were made
   recipes.faithful.train.epochs: 4   # at both sizes; its own 12 would take hours at 20,000 pairs
   evaluate: {size: 1000}
   matrix: {embedding: []}

@@ -2,6 +2,7 @@ about: "What does each rung of pretraining add on chats? Give your copy of SAMSu
 set:
   corpus: local
   recipe: tuned
+  recipes.tuned.clip.select: false   # as when its stored results were made
   recipes.tuned.decode.min_length: 80%   # the lengths of chats' summaries vary widely
   evaluate: {split: test, size: all, entailment: true}
   matrix: {dataset: [micro, tiny, mini], encoder: [bilstm], embedding: []}
@@ -9,6 +10,8 @@ set:
   baselines: [lead3, oracle]
   models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
   models.bart_base_random.decode: *int8
+  models.bart_base.clip.select: false   # as when its stored results were made
+  models.bart_base_random.clip.select: false
 merge: true
 experiments:
   plain: {systems: [extractor]}

@@ -8,6 +8,8 @@ set:
   baselines: [lead1, oracle]
   models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
   models.bart_base_random.decode: *int8
+  models.bart_base.clip.select: false   # as when its stored results were made
+  models.bart_base_random.clip.select: false
 merge: true
 experiments:
   plain: {systems: [extractor]}

@@ -188,3 +188,19 @@ def test_headlines_from_a_wheel(server, tmp_path):
     sizes, train = build("headlines", entry, tmp_path)
     assert sizes == [10, 1, 1]
     assert {record["summary"] for record in train} == {"Café opens"}
+
+
+def test_ectsum_is_read_from_one_folder_of_its_repository(server, tmp_path):
+    [download] = CORPORA["ectsum"]["files"]["all"]
+    top = "ECTSum-" + Path(download["url"]).stem  # as GitHub names an archive's folder
+    files = {f"{top}/codes/data/test.json": '{"text": "Not a call.", "summary": "no."}'}
+    for split in ("train", "val", "test"):
+        files[f"{top}/data/final/{split}/ects/AB_q1_{split}.txt"] = f"Sales rose in {split}.\nWe are glad of that.\n"
+        files[f"{top}/data/final/{split}/gt_summaries/AB_q1_{split}.txt"] = "q1 sales rose.\nco glad.\n"
+    server.files["/a.zip"] = as_zip(files)
+    entry = CORPORA["ectsum"] | {"files": {"all": [download | {"url": f"{server.url}/a.zip"}]}}
+    build_corpus("ectsum", CorpusSettings(**entry), None, tmp_path, tmp_path / "out")
+    for split, word in {"train": "train", "validation": "val", "test": "test"}.items():
+        [record] = read_jsonl(tmp_path / f"out/{split}.jsonl")
+        assert record["document"].startswith(f"Sales rose in {word}.")
+        assert record["summary"] == "q1 sales rose.\nco glad."

@@ -106,19 +106,27 @@ def test_the_kind_suits_the_summaries_and_the_language(
 
 def test_the_sizes_fit_a_laptop(monkeypatch):
     shipped, sizes = yaml.safe_load((ROOT / "params.yaml").read_bytes()), {"train": 100_000, "validation": 5000}
-    news, chats = Shape([700], [50], 25, [30, 1210], 85, 45), Shape([80], [20], 10, [0], 60, 20)
+    news, chats = Shape([700], [50], 25, 85, 45), Shape([80], [20], 10, 60, 20)
 
     def chosen(shape, sizes=sizes, memory_gb=16):
         return choose(Survey(shape, "en", sizes, True, memory_gb), shipped).settings
 
     assert chosen(news)["baselines"] == ["lead2", "first50", "oracle"]
-    assert chosen(news)["models.extractor.source"] == chosen(news)["models.extractor_minilm_frozen.source"] == 1300
     assert chosen(chats)["systems"] == ["bart_base"]
     assert chosen(chats, memory_gb=4)["systems"] == chosen(chats, sizes | {"train": 10})["systems"] == ["extractor"]
     # 20 minutes are 1,200 s, in which a core learns 4,000 pairs of 0.3 s.
     monkeypatch.setattr("copysum.advice.choice.training", lambda cost, pairs, _: Work(python=0.3 * pairs - 1))
     assert chosen(news)["datasets.mine"] == {"train": 4000, "validation": 500}
     assert chosen(news, {"train": 3000, "validation": 400})["datasets.mine"] == {"train": "all", "validation": "all"}
+
+
+@pytest.mark.parametrize(("documents", "told"), [([300, 3000, 5000, 9000], True), ([300, 400], False)])
+@pytest.mark.parametrize("language", ["en", "de"])  # BART and CopyNet
+def test_a_writer_selects_from_long_documents(language, documents, told):
+    survey = Survey(Shape(documents, [8], 25, 60, 20), language, {"train": 300, "validation": 50}, True, 16)
+    choice = choose(survey, yaml.safe_load((ROOT / "params.yaml").read_bytes()))
+    assert choice.settings["recipes.tuned.clip"]["select"] and choice.settings["models.bart_base.clip"]["select"]
+    assert ("75% of your documents are longer, so an extractor selects" in " ".join(choice.reasons)) == told
 
 
 @pytest.mark.parametrize("language", ["en", "fr", "de", "es", "it", "nl"])

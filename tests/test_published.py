@@ -7,7 +7,7 @@ import pytest
 
 from copysum.evaluation.evalset import Evalset
 from copysum.project.study import plan_study
-from copysum.report.published import published
+from copysum.report.published import published, published_for_others
 from copysum.report.tables import tables
 from tests.scored_runs import hitting, section_of, write_articles, write_run
 
@@ -69,6 +69,12 @@ def test_an_altered_recipe_gets_none():
 )
 def test_a_changed_setting_takes_the_figure_away(key, value, without):
     assert shown("table-6-1", key, value)[1] == without
+
+
+def test_other_systems_figures_are_told_for_their_test_split_alone():
+    assert "LED 45.0 / 27.1" in published_for_others(Evalset("ectsum", "en", "test", 495, 495, ""))[0]
+    assert published_for_others(Evalset("ectsum", "en", "validation", 495, 495, "")) == []
+    assert published_for_others(Evalset("ectsum", "en", "test", 30, 30, "")) == []
 
 
 def test_other_articles_get_none():

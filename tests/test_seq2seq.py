@@ -26,7 +26,7 @@ from copysum.systems.system import Task
 from copysum.text.words import tokenize
 from copysum.training import loop
 from copysum.training.learner import Learner
-from stages.train import FILES
+from stages.train import ENTRY_FILES
 from tests.tiny_models import tiny_bert, tiny_gpt2
 from tests.tiny_seq2seq import FAMILIES, bart
 from tests.toys import toy_records
@@ -89,7 +89,7 @@ def test_a_fine_tuned_folder_writes_the_same_here_and_in_transformers(tiny, tmp_
     assert all(ours) and ours == Summarizer.load(folder).summarize(TEXTS)
     assert ours == stock(folder, prefixed) == stock(folder, prefixed, **SEARCH)
     assert not changed(weights(system), weights(folder))
-    assert {path.name for path in folder.iterdir()} == {"config.json", "decoding.json", *FILES}
+    assert {path.name for path in folder.iterdir()} == {"config.json", "decoding.json", *ENTRY_FILES}
     assert Tokenizer.from_file(str(folder / "tokenizer.json")).truncation is None
 
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from copysum.advice.fitting import is_english, machine_gb
@@ -19,6 +19,7 @@ from copysum.storage.files import Record
 MINUTES = 20  # of training on one core
 FEWEST, MOST = 300, 20_000  # pairs to train on, where there are as many
 FEWEST_FOR_BART = 30
+WINDOW = 400  # words that CopyNet reads, and about as many as BART's 512 pieces hold
 COPYING = 25  # percent of a summary's word pairs that stand in the document, below which extracts do badly
 SHORT = 0.5  # a summary of less than this share of a sentence cannot be an extract
 SYSTEMS = {
@@ -57,7 +58,6 @@ class Choice:
 def choose(survey: Survey, shipped: Record) -> Choice:
     """`shipped` holds the values of the params.yaml that comes with copysum."""
     shape, corpus = survey.shape, Corpus(survey.sizes, survey.shape.documents, survey.shape.summaries)
-    source = min(max(_up(percentile(shape.reach, 90), 100), 800), 3000)
     target = min(_up(1.5 * percentile(shape.summaries, 95), 16), 512)  # a word is about 1.3 of BART's pieces
     words = round(median(shape.summaries))
     sentences = max(1, round(words / shape.sentence))
@@ -72,10 +72,9 @@ def choose(survey: Survey, shipped: Record) -> Choice:
         "baselines": [lead, first, "oracle"],
         f"methods.{lead}": {"kind": "lead", "sentences": sentences},
         f"methods.{first}": {"kind": "first", "words": words},
-        "models.bart_base.clip": {"source": 512, "target": target},
-        "recipes.tuned.clip": {"source": 400, "target": target},
+        "models.bart_base.clip": {"source": 512, "target": target, "select": True},
+        "recipes.tuned.clip": {"source": WINDOW, "target": target, "select": True},
     }
-    settings |= {f"models.{name}.source": source for name in extractors(survey.language)}
     if shape.copied_pairs < COPYING or _is_short(shape):
         settings["recipes.tuned.decode.min_length"] = "80%"
     kind, why = _kind(survey, machine_gb(_params(shipped, settings | SYSTEMS["bart"]), corpus))
@@ -92,10 +91,15 @@ def choose(survey: Survey, shipped: Record) -> Choice:
     settings["evaluate.size"] = survey.size("validation", scored)
 
     lengths = {
-        "extractor": f"It chooses among the sentences that start in the first {source:,} words of a document.",
+        "extractor": "It chooses among all the sentences of a document.",
         "bart": f"It reads 512 pieces of a document (about 400 words), and writes up to {target}.",
-        "copynet": "It reads the first 400 words of a document, and takes its summaries' length from yours.",
+        "copynet": f"It reads {WINDOW} words of a document, and takes its summaries' length from yours.",
     }[kind]
+    if kind != "extractor" and (longer := fmean(length > WINDOW for length in shape.documents)):
+        lengths += (
+            f" {math.ceil(100 * longer)}% of your documents are longer, so an extractor selects the sentences that it "
+            "reads. `copysum study selection` compares that with reading their start."
+        )
     size = (
         f"It trains on {survey.part('train', pairs)} training pairs, in roughly {math.ceil(minutes(pairs))} min on "
         f"one core, and is scored on {survey.part('validation', scored)} validation pairs."
@@ -105,12 +109,6 @@ def choose(survey: Survey, shipped: Record) -> Choice:
         "The baseline oracle shows the most that copying sentences can reach."
     )
     return Choice(run.name, settings, [why, lengths, size, baselines])
-
-
-def extractors(language: Language) -> list[str]:
-    """The entries of `models` that `study best` compares, and that so have to read equally far."""
-    encoder = "extractor_minilm" if is_english(language) else "extractor_multilingual"
-    return ["extractor", encoder, f"{encoder}_frozen"]
 
 
 def _params(shipped: Record, settings: dict[str, Any]) -> Params:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate
 from statistics import fmean, median
 
 from copysum.evaluation.measures import Text, copied_share
@@ -19,26 +18,24 @@ class Shape:
     documents: list[int]
     summaries: list[int]
     sentence: float  # the median length of the sentences that match the summaries best
-    reach: list[int]  # where in their documents those sentences start
     copied_words: float  # percent of a summary's words that stand in its document,
     copied_pairs: float  # and of its pairs of neighbouring words
 
     @classmethod
     def of(cls, records: Iterable[Record], language: Language) -> "Shape":
         pairs = [(Text(record["document"], language), Text(record["summary"], language)) for record in records]
-        lengths, reach = [], []
-        for document, summary in pairs:
-            starts = [0, *accumulate(map(len, document.sentences))]
-            for number in greedy_oracle(document.sentences, summary.words) or [0]:
-                lengths.append(starts[number + 1] - starts[number])
-                reach.append(starts[number])
+        lengths = [
+            len(document.sentences[number])
+            for document, summary in pairs
+            for number in greedy_oracle(document.sentences, summary.words) or [0]
+        ]
 
         def copied(n: int) -> float:
             shares = [copied_share(summary.words, document.words, n) for document, summary in pairs]
             return fmean([share for share in shares if not math.isnan(share)] or [0])
 
         documents, summaries = ([len(pair[side].words) for pair in pairs] for side in (0, 1))
-        return cls(documents, summaries, median(lengths), reach, copied(1), copied(2))
+        return cls(documents, summaries, median(lengths), copied(1), copied(2))
 
 
 def percentile(values: Iterable[int], percent: int) -> int:

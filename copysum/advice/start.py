@@ -9,7 +9,7 @@ from statistics import median
 import psutil
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from copysum.advice.choice import MOST, Choice, Survey, choose, extractors
+from copysum.advice.choice import MOST, Choice, Survey, choose
 from copysum.advice.fitting import is_english
 from copysum.advice.shape import Shape, percentile
 from copysum.corpus.sample import LONGEST, Sample, read_sample
@@ -54,11 +54,12 @@ def start(folder: Path, corpus: Path, given: Record) -> tuple[list[str], Choice]
 def _kept(choice: Choice, language: Language) -> dict[str, list[str]]:
     """The entries of each catalogue that are in use, or are the next thing to try."""
     english = is_english(language)
+    encoder = "extractor_minilm" if english else "extractor_multilingual"
     return {
         "corpora": ["local"],
         "datasets": ["mine", "micro", "mini", "large"],
         "embeddings": ["plain", "minilm" if english else "mbert"],
-        "models": [*extractors(language), *(["bart_base"] if english else [])],
+        "models": ["extractor", encoder, f"{encoder}_frozen", *(["bart_base"] if english else [])],
         "methods": choice.settings["baselines"],
         "recipes": [choice.settings["recipe"]],
     }

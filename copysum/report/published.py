@@ -1,4 +1,4 @@
-"""The figures that the thesis (Fecht 2019, Tables 6.1 to 6.13) and the paper (Fecht, Blank and Zorn 2019) print."""
+"""The figures that the thesis (Fecht 2019), the paper (Fecht, Blank and Zorn 2019) and a corpus's authors print."""
 
 import re
 from dataclasses import dataclass
@@ -51,6 +51,15 @@ _PAPER: dict[str, tuple[float | None, ...]] = {
 }
 # By corpus, with the size of its test split.
 _SOURCES = {"cnndm": (11_490, _THESIS_MEASURES, _THESIS), "swisstext": (10_000, _PAPER_MEASURES, _PAPER)}
+# Systems that are none of ours, by corpus, with the size of its test split.
+_OTHERS = {
+    "ectsum": (
+        495,
+        "Mukherjee et al. (2022) print these ROUGE-1 / ROUGE-2 for the whole test split: BertSumExt 30.7 / 11.8, "
+        "MatchSum 31.4 / 12.6, BART 32.7 / 15.3, their ECT-BPS 39.4 / 25.6 (46.7 ROUGE-1 when it is given the "
+        "reference's length) and LED 45.0 / 27.1.",
+    )
+}
 # Where a file comes from, what changes no summary, and a key that stored params of 0.2 and before lack.
 _HARMLESS = re.compile(r"\b(download|elmo|revision|seed|rouge_sample|decode\.batch_size|keep_overlap)\b")
 _CAVEATS = {
@@ -81,6 +90,12 @@ def published(name: str, recipe: str | None, evalset: Evalset, params: Record | 
         return None
     values = {measure: value for measure, value in zip(measures, figures[key], strict=False) if value is not None}
     return Published(values, evalset.corpus, evalset.articles == evalset.of, _CAVEATS.get(key))
+
+
+def published_for_others(evalset: Evalset) -> list[str]:
+    """A note on what other systems score on this split, if that is known."""
+    size, figures = _OTHERS.get(evalset.corpus, (0, ""))
+    return [figures] if evalset.split == "test" and evalset.of == size else []
 
 
 def _as_published(name: str, recipe: str | None, params: Record) -> bool:

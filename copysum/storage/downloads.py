@@ -28,7 +28,7 @@ _HTML = re.compile(
 
 
 class Download(Settings):
-    """One of `url`, `hub` (with `file`) and `pip`. `member` picks one file out of a zip or wheel."""
+    """One of `url`, `hub` (with `file`) and `pip`. `member` picks one file, or a folder/, out of a zip or wheel."""
 
     url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] | None = None
     hub: Annotated[str, StringConstraints(pattern=r"^(datasets/)?\w[\w.-]*(/\w[\w.-]*)?$")] | None = None
@@ -168,8 +168,14 @@ def _verify_once(download: Download, path: Path) -> None:
 def _extract(archive: Path, member: str) -> Path:
     target = archive.parent / "members" / fingerprint(member)[:10] / _last_part(member)
     with zipfile.ZipFile(archive) as members:
-        if member not in members.namelist():
+        is_folder = member.endswith("/")
+        if not (
+            names := [name for name in members.namelist() if name == member or (is_folder and name.startswith(member))]
+        ):
             raise UserError(f"{archive} has no member {member}: it holds {', '.join(members.namelist()[:8])}")
+        if is_folder:
+            members.extractall(target.parent, names)  # anew each time, which mends what was damaged
+            return target.parent / member
         if not target.exists() or _crc(target) != members.getinfo(member).CRC:
             with atomic(target) as temporary, members.open(member) as source, temporary.open("wb") as file:
                 shutil.copyfileobj(source, file)

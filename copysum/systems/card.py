@@ -52,6 +52,8 @@ def model_card(name: str, config: Record, scores: Means, baselines: Mapping[str,
     """
     kind, origin, settings = config.get("kind", "copynet"), config.get("origin", {}), config.get("settings", {})
     what, *limits = _ABOUT.get(kind, _another_kind)(config)
+    if config.get("selector"):
+        what += " An extractor in the folder first shortens a document that is too long to its best sentences."
     header = {"language": config["language"], "pipeline_tag": "summarization", "tags": ["copysum"]}
     base = settings.get("model") if settings.get("pretrained", True) else None
     if base and not Path(base).is_dir():
@@ -65,7 +67,7 @@ def model_card(name: str, config: Record, scores: Means, baselines: Mapping[str,
         what=what,
         training=_training(origin, settings),
         scores=_scores(name, scores, baselines, articles),
-        elsewhere=_in_transformers(settings) if kind == "seq2seq" else "",
+        elsewhere=_in_transformers(config) if kind == "seq2seq" else "",
         limits="\n".join(f"- {limit}" for limit in limits),
     )
 
@@ -100,9 +102,17 @@ def _scores(name: str, scores: Means, baselines: Mapping[str, Means], articles: 
     return f"On {articles}, its ROUGE-1 is {scores['rouge1']:.2f}{beside}\n\n{table}"
 
 
-def _in_transformers(settings: Record) -> str:
-    prefix = f" There, put {settings['prefix']!r} before each document." if settings["prefix"] else ""
-    return f"\ntransformers opens the folder with `AutoModelForSeq2SeqLM` and `AutoTokenizer`.{prefix}"
+def _in_transformers(config: Record) -> str:
+    text = "\ntransformers opens the folder with `AutoModelForSeq2SeqLM` and `AutoTokenizer`."
+    if prefix := config["settings"]["prefix"]:
+        text += f" There, put {prefix!r} before each document."
+    return f"{text} It does not run the extractor." if config.get("selector") else text
+
+
+def _reads(config: Record, window: str) -> str:
+    if config.get("selector"):
+        return f"It writes from the {window} of a document that its extractor selects."
+    return f"It reads the first {window} of a document."
 
 
 # Each of these gives a paragraph on what the model is, and then its limits.
@@ -114,7 +124,7 @@ def _copynet(config: Record) -> list[str]:
         f"Its encoder is {ENCODERS[config['encoder']]} over the embedding `{config['origin']['embedding']}`."
     )
     limits = [
-        f"It reads the first {config['clip']['source']:,} words of a document.",
+        _reads(config, f"{config['clip']['source']:,} words"),
         "It can join or cut sentences so that they state what the document does not. Check its summaries against it.",
     ]
     if contextual := config["contextual"]:
@@ -146,7 +156,7 @@ def _seq2seq(config: Record) -> list[str]:
     return [
         f"The encoder-decoder `{settings['model']}`, {state if settings['pretrained'] else 'from random weights'}.",
         "It writes its own sentences, which can state what the document does not. Check them against it.",
-        f"It reads only the start of a long document{f': {read:,} pieces of its tokenizer' if read else ''}.",
+        _reads(config, f"{read:,} pieces" if read else "part"),
     ]
 
 

@@ -14,7 +14,7 @@ from copysum.systems.baselines.kinds import Continuation, File, First, Lead, Ora
 from copysum.systems.copynet.settings import CopyNetKind
 from copysum.systems.extractor.settings import Extractor
 from copysum.systems.seq2seq.settings import Seq2Seq
-from copysum.systems.system import Kind, System, read_config
+from copysum.systems.system import Kind, System, Task, read_config
 
 
 class Entry(NamedTuple):
@@ -42,17 +42,30 @@ KINDS = {
     ),
     "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem", "copysum.systems.seq2seq.cost:cost"),
 }
+SELECTING = "copysum.systems.selection:Selecting"
 
 
 def system_class(kind: str) -> type[System]:
     return resolve_name(KINDS[kind].system)
 
 
+def train_system(settings: Kind, task: Task) -> System:
+    kind = system_class(settings.kind)
+    if settings.selects:
+        return resolve_name(SELECTING).train_writer(kind, settings, task)
+    return kind.train(settings, task)
+
+
+def with_selector(system: System, folder: Path) -> System:
+    """`system` as it was loaded from `folder`, behind its selector if it has one."""
+    return resolve_name(SELECTING).around(system, folder) if read_config(folder).get("selector") else system
+
+
 def load_system(folder: Path, decoding: Record) -> System:
     kind = read_config(folder).get("kind", "copynet")  # the only one of format 1
     if not isinstance(kind, str) or kind not in KINDS:
         raise UserError(f"{folder} holds a model of the kind {kind!r}, and this copysum knows {', '.join(KINDS)}")
-    return system_class(kind).load(folder, KINDS[kind].settings, decoding)
+    return with_selector(system_class(kind).load(folder, KINDS[kind].settings, decoding), folder)
 
 
 def _entry(catalogue: str, value: Any) -> Kind:

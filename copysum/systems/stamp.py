@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from copysum.storage.files import code_fingerprint
-from copysum.systems.kinds import KINDS
+from copysum.systems.kinds import KINDS, SELECTING
 
 ROOT = Path(__file__).parents[2]
 # These check, fetch, write and count what they are given, and cannot change it.
@@ -19,9 +19,10 @@ PLUMBING = (
 )
 
 
-def code_stamp(kind: str) -> str:
+def code_stamp(kind: str, selects: bool = False) -> str:
     entry = KINDS[kind]
-    return code_fingerprint(ROOT / file for file in code_of(entry.system.partition(":")[0], entry.settings.__module__))
+    names = [entry.system, entry.settings.__module__, *([SELECTING] if selects else [])]
+    return code_fingerprint(ROOT / file for file in code_of(*(name.partition(":")[0] for name in names)))
 
 
 def code_of(*modules: str) -> list[str]:

@@ -9,8 +9,10 @@ from copysum.errors import UserError, note
 from copysum.settings import Language, Precision, Settings, flatten, parse
 from copysum.storage.files import Record, read_json, write_json
 
-FORMAT = 2
+FORMAT, SELECTOR_FORMAT = 2, 3  # a release that knows no selector must refuse a folder with one
 CONFIG, DECODING = "config.json", "decoding.json"
+
+Fullness = Callable[[Record], float]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Kind(Settings):
 
     kind: str
     under: ClassVar[tuple[str, ...]] = ("models", "methods")  # the catalogues of params.yaml that may hold it
+
+    @property
+    def selects(self) -> bool:
+        """Whether a selector shortens the documents that are too long for it: see selection.py."""
+        return False
 
     def pinned(self) -> Self:
         """These settings with whatever they name, such as a hub model, fixed to one version."""
@@ -59,6 +66,15 @@ class System:
     @classmethod
     def train(cls, settings: Any, task: Task) -> Self:
         return cls(settings, task)
+
+    @classmethod
+    def ruler(cls, settings: Any, task: Task) -> Fullness:
+        """`fullness`, before there is a trained system."""
+        return cls(settings, task).fullness
+
+    def fullness(self, article: Record) -> float:
+        """The share of its window that the article's document takes. Above 1, the end is not read."""
+        return len(article["document"].split()) / self.words_read if self.words_read else 0
 
     def save(self, folder: Path, origin: Record) -> None:
         """`origin` tells where the model came from. The config is written last, so that a folder with one is whole."""
@@ -93,8 +109,8 @@ def read_config(folder: Path) -> Record:
     config = read_json(folder / CONFIG)
     if not isinstance(config, dict) or not isinstance(config.get("format"), int):
         raise UserError(f"{folder} is not a copysum model: its {CONFIG} has no format version")
-    if config["format"] > FORMAT:
-        raise UserError(f"{folder} has format {config['format']}, and this copysum reads up to {FORMAT}: upgrade it")
+    if (found := config["format"]) > SELECTOR_FORMAT:
+        raise UserError(f"{folder} has format {found}, and this copysum reads up to {SELECTOR_FORMAT}: upgrade it")
     return config
 
 

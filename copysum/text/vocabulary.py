@@ -55,6 +55,12 @@ class ClipSettings(Settings):
     target: PositiveInt = 100
 
 
+class RecipeClip(ClipSettings):
+    """`select` is no setting of the network, so its folder's config does not have it."""
+
+    select: bool = False
+
+
 class VocabularySettings(Settings):
     size: PositiveInt
     lowercase: bool | Literal["auto"] = "auto"

@@ -11,7 +11,7 @@ from copysum.settings import Dropout, Language, Precision, Settings
 from copysum.storage.files import Record
 from copysum.systems.runs import Rung, matrix_cell
 from copysum.systems.system import Kind
-from copysum.text.vocabulary import ClipSettings, VocabularySettings
+from copysum.text.vocabulary import ClipSettings, RecipeClip, VocabularySettings
 from copysum.training.settings import TrainSettings
 
 EncoderKind = Literal["bilstm", "attention", "projection"]
@@ -130,7 +130,7 @@ class Recipe(Settings):
     """An entry of `recipes`."""
 
     keep_overlap: bool = False  # keeps the training pairs whose document is also in validation or test
-    clip: ClipSettings
+    clip: RecipeClip
     vocabulary: VocabularySettings
     model: ModelSettings
     train: TrainSettings
@@ -162,6 +162,10 @@ class CopyNetKind(Kind, Recipe):
     embedding: EmbeddingSettings
     prepared: Prepared = Prepared()
     under = ()
+
+    @property
+    def selects(self) -> bool:
+        return self.clip.select
 
     def describe(self, corpus: str) -> Record:
         rung: Rung = "word vectors" if self.embedding.vectors else "no pretraining"

@@ -17,6 +17,7 @@ from copysum.systems.copynet.settings import CopyNetKind, ModelSettings, SavedDe
 from copysum.systems.system import (
     CONFIG,
     DECODING,
+    Fullness,
     Kind,
     System,
     Task,
@@ -75,6 +76,10 @@ class CopyNetSystem(System):
         self.learned = {"summary_words": median(length for _, length in training.lengths), "epoch": progress.best_epoch}
         return self
 
+    @classmethod
+    def ruler(cls, settings: CopyNetKind, task: Task) -> Fullness:
+        return lambda article: len(article["document"].split()) / settings.clip.source
+
     def save(self, folder: Path, origin: Record) -> None:
         save_model(self.model, folder, origin | self.learned)
 
@@ -115,7 +120,7 @@ def save_model(model: Model, folder: Path, origin: Record) -> None:
 
 def load_model(folder: Path) -> Model:
     """The model on the CPU, in evaluation mode."""
-    fields = {key: value for key, value in read_config(folder).items() if key not in ("format", "origin")}
+    fields = {key: value for key, value in read_config(folder).items() if key not in ("format", "origin", "selector")}
     require_files(folder, VOCABULARY, WEIGHTS)
     model = Model(parse(ModelConfig, fields, str(folder / CONFIG)), Vocabulary.load(folder / VOCABULARY))
     load_weights(model, folder / WEIGHTS)

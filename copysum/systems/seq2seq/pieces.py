@@ -15,6 +15,7 @@ from copysum.text.numbering import without_bullets
 from copysum.training.trainable import Pairs
 
 IGNORED = -100  # a label that transformers leaves out of the loss
+UNLIMITED = 10**9
 
 
 class Batch(NamedTuple):
@@ -64,6 +65,9 @@ class PiecePairs(Pairs):
             for (name, count, key), room in zip(parts, self.room, strict=True)
             if count
         ]
+
+    def fullness(self, record: Record) -> float:
+        return len(self._source(record, UNLIMITED)) / self.room[0]
 
     def text(self, record: Record, key: str) -> str:
         raw = record.get(f"raw_{key}") if self.settings.text == "raw" else None

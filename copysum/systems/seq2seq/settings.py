@@ -29,6 +29,7 @@ class Clip(Settings):
 
     source: Annotated[int, Field(ge=8)] | None = None  # None: 512 for fine-tuning, else all that the model holds
     target: Annotated[int, Field(ge=4)] = 128
+    select: bool = False  # of a longer document it reads the sentences that an extractor chose, and not the start
 
 
 class Lora(Settings):
@@ -59,7 +60,7 @@ class Search(Settings):
 
 
 class Seq2Seq(Generator):
-    """The defaults here are a baseline's. Under `models` it is fine-tuned, reads raw text and searches in batches."""
+    """The defaults here are a baseline's. Under `models` it is fine-tuned, selects, reads raw text and uses batches."""
 
     kind: Literal["seq2seq"]
     prefix: str = ""  # T5 wants "summarize: "
@@ -85,17 +86,20 @@ class Seq2Seq(Generator):
         if info.context == "methods" and (values.get("fine_tune", "none") != "none" or "train" in values):
             raise ValueError("a baseline is not trained: to fine-tune it, move the entry to `models`")
         decode = {key: values.pop(key) for key in ("beam", "min_tokens", "max_tokens") if key in values}
+        clip = {"select": info.context == "models"}
         if info.context == "models":
             values = {"fine_tune": "whole", "text": "raw"} | values
             decode["batch_size"] = 8
         train = TRAINING.model_dump() | ({"learning_rate": LORA_RATE} if values.get("fine_tune") == "lora" else {})
-        for section, defaults in {"train": train, "decode": decode}.items():
+        for section, defaults in {"train": train, "decode": decode, "clip": clip}.items():
             if isinstance(given := values.get(section, {}), dict):
                 values[section] = defaults | given
         return values
 
     @model_validator(mode="after")
-    def _keys_have_an_effect(self) -> Self:
+    def _keys_have_an_effect(self, info: ValidationInfo) -> Self:
+        if self.selects and info.context == "methods":
+            raise ValueError("`clip.select` needs pairs to learn from: move the entry to `models`")
         if not self.pretrained and not self.learns:
             raise ValueError("`pretrained: false` needs training: put it under `models`, with fine_tune whole or lora")
         if self.lora != Lora() and self.fine_tune != "lora":
@@ -107,6 +111,10 @@ class Seq2Seq(Generator):
     @property
     def learns(self) -> bool:
         return self.fine_tune != "none"
+
+    @property
+    def selects(self) -> bool:
+        return self.clip.select
 
     def describe(self, corpus: str) -> Record:
         about = super().describe(corpus)

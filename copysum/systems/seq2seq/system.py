@@ -40,6 +40,7 @@ class Seq2SeqSystem(System):
         self.chunk = BATCHES_PER_CHUNK * settings.decode.batch_size
         self.loss_scale = fingerprint(self.model.tokenizer.get_vocab(), self.model.room[1])
         self.learned: Record = {}
+        self._no_pairs = self.model.pairs([])
         self._last: PiecePairs | None = None
         self._unfinished = 0  # summaries of `_last` that reached their limit, and have not been reported
 
@@ -104,6 +105,9 @@ class Seq2SeqSystem(System):
             logger.warning(f"{self._unfinished:,} of {len(articles):,} summaries were cut off at decode.max_tokens.")
             self._unfinished = 0
         return found
+
+    def fullness(self, article: Record) -> float:
+        return self._no_pairs.fullness(article)
 
     def _pairs(self, articles: Sequence[Record]) -> PiecePairs:
         if self._last is None or self._last.records is not articles:
