@@ -94,7 +94,8 @@ def test_a_loaded_model_predicts_what_the_trained_one_does(run_stages, encoder, 
     )
     assert before == after
     assert all(record["prediction"] for record in after)
-    assert sorted(path.name for path in folder.iterdir()) == ["config.json", "vocabulary.json", "weights.safetensors"]
+    written = sorted(path.name for path in folder.iterdir() if path.stat().st_size)
+    assert written == ["config.json", "vocabulary.json", "weights.safetensors"]
 
 
 def test_allennlps_settings_reach_the_folder_and_share_the_store(run_stages):

@@ -102,8 +102,12 @@ def test_an_edit_to_one_kind_changes_its_stamp_and_no_other(tmp_path, monkeypatc
     assert changed_by("systems/baselines/extracts.py") == ["lead"]
     assert changed_by("systems/copynet/network.py") == []
     assert changed_by("training/settings.py") == ["extractor", "seq2seq"]  # it holds the defaults of training
-    others = [f"copysum/systems/{kind}/" for kind in ("extractor", "seq2seq", "baselines")]
+    others = [f"copysum/systems/{kind}/" for kind in ("seq2seq", "baselines")]  # the extractor is its selector
     assert not any(other.startswith(code_deps(name)) for other, name in product(others, KIND_OF))
+
+
+def test_a_kind_that_selects_has_the_selectors_code_in_its_stamp():
+    assert stamp.code_stamp("seq2seq", selects=True) != stamp.code_stamp("seq2seq")
 
 
 def test_stored_vectors_go_by_the_code_of_the_embed_stage():

@@ -41,7 +41,7 @@ def test_every_study_is_valid_and_chooses_its_own_runs(root, name):
     needs_a_corpus = name in ("micro-bart", "transfer-samsum")
     for plan in plan_study(root, name, [f"local.corpus={root}/studies"] if needs_a_corpus else []):
         assert plan.params.extra.system == []
-        if name != "best":  # which finds the size that suits the machine
+        if name not in ("best", "selection"):  # which take their size from the machine and the workspace
             assert any(override.startswith(("++matrix.dataset", "++matrix={dataset")) for override in plan.overrides)
 
 

@@ -62,6 +62,7 @@ _OTHERS = {
 }
 # Where a file comes from, what changes no summary, and a key that stored params of 0.2 and before lack.
 _HARMLESS = re.compile(r"\b(download|elmo|revision|seed|rouge_sample|decode\.batch_size|keep_overlap)\b")
+_DEFAULTS = {"train.clip_value": 5, "train.clip_norm": 2}  # on where a recipe leaves them out
 _CAVEATS = {
     "thesis/base-bilstm-bert": "leaves out the 86% of summaries that came out blank",
     "paper/large-attention-glove_de": "has a ROUGE-L above its ROUGE-1, which cannot be",
@@ -112,7 +113,7 @@ def _as_published(name: str, recipe: str | None, params: Record) -> bool:
 
 
 def _switched_on(entry: Record) -> Record:
-    return {key: value for key, value in flatten(entry).items() if value}
+    return {key: value for key, value in (_DEFAULTS | flatten(entry)).items() if value}
 
 
 @cache
