@@ -10,7 +10,6 @@ faithful summary scores higher than an unfaithful one. 0.5 is chance.
 import argparse
 import random
 import re
-from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,6 @@ from copysum.errors import UserError, exit_on_user_error
 from copysum.evaluation.evaluate import Example, measure_all, start_scorers
 from copysum.evaluation.interface import Scorer
 from copysum.evaluation.measures import DEFAULT_NLI
-from copysum.evaluation.prediction_files import as_words
 from copysum.evaluation.uncertainty import LEVEL, RESAMPLES, SEED
 from copysum.progress import Progress
 
@@ -62,8 +60,7 @@ def read_judged(path: Path, limit: int | None = None) -> tuple[list[Example], np
 
 def measured(examples: list[Example], language: str, scorers: dict[str, Scorer]) -> dict[str, np.ndarray]:
     """Each measure's values, turned so that higher means more faithful."""
-    words = lru_cache(maxsize=8)(partial(as_words, language=language))
-    found = measure_all(Progress(examples, "Scoring"), language, scorers, words).articles
+    found = measure_all(Progress(examples, "Scoring"), language, scorers, raw=True).articles
     columns = {"ROUGE-2 F1": found["rouge2"], "ROUGE-2 precision": found["rouge2_precision"]}
     columns |= {"not spliced": -found["splice_rate"], "support": found["support"]}
     return columns | ({"entailment": found["entailment"]} if "entailment" in found else {})

@@ -25,7 +25,7 @@ def stage(evalset: Path, folder: Path, metrics: Path) -> None:
 def main(evalset: Path, folder: Path, metrics: Path, models: Mapping[str, Any] | None = None) -> None:
     info = Evalset.load(evalset)
     examples = Progress(_examples(evalset, folder, info.language), f"Scoring {folder.name}", info.articles)
-    scores = measure_all(examples, info.language, start_scorers(models or {}), test_set=lambda: info.key)
+    scores = measure_all(examples, info.language, start_scorers(models or {})).on(info.key)
     scores.save(folder / "scores.json")
     means = scores.means() | {"loss": read_json(folder / "system.json").get("loss")}
     decimals = {name: measure.stored_decimals for name, measure in MEASURES.items() if measure.in_metrics}

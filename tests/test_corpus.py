@@ -199,9 +199,9 @@ def test_the_evalset_takes_the_listed_ids(tmp_path, capsys):
     listed = [record["id"] for record in read_jsonl(tmp_path / "tokenized/test.jsonl")][3:9]
     write_jsonl(tmp_path / "theirs.jsonl", [{"id": name, "prediction": "a"} for name in ["other", *listed[::-1]]])
 
-    def ids(split, size):
+    def ids(split, size, *methods):
         settings = EvaluateSettings(split=split, size=size, ids=str(tmp_path / "theirs.jsonl"))
-        write_evalset(settings, tmp_path / "tokenized", tmp_path / "evalset")
+        write_evalset(settings, tmp_path / "tokenized", tmp_path / "evalset", methods)
         return [record["id"] for record in read_jsonl(tmp_path / "evalset/articles.jsonl")]
 
     assert ids("test", "all") == listed
@@ -209,6 +209,8 @@ def test_the_evalset_takes_the_listed_ids(tmp_path, capsys):
     assert len(sample := ids("test", 2)) == len(set(sample) & set(listed)) == 2
     with pytest.raises(UserError, match=r"no id of .* is in the validation split"):
         ids("validation", "all")
+    write_jsonl(tmp_path / "theirs.jsonl", [{"id": "of the server", "key": listed[0], "prediction": "a"}])
+    assert ids("test", "all", {"kind": "lead"}, {"path": str(tmp_path / "theirs.jsonl"), "id": "key"}) == listed[:1]
 
 
 def test_raw_texts_and_references_reach_the_subsets_and_the_evalset(tmp_path):

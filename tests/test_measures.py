@@ -43,7 +43,8 @@ def test_repetition_rate(summary, expected):
     ],
 )
 def test_copy_rates(summary, expected):
-    assert measures.copy_rates(summary.split(), ["a", "b", "c", "d", "<unk>"]) == pytest.approx(expected, nan_ok=True)
+    texts = summary.split(), ["a", "b", "c", "d", "<unk>"]
+    assert (measures.copy_rate(*texts), measures.copied_share(*texts, 1)) == pytest.approx(expected, nan_ok=True)
 
 
 def test_controls():

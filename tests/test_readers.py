@@ -12,6 +12,7 @@ from pathlib import Path
 
 import openpyxl
 import pyarrow
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import typer
@@ -210,7 +211,7 @@ BROKEN = [
     ("a.csv", "text,body,summary\na,b,c\n", "line 1: the document could be in 'text' and 'body'"),
     ("a.csv", "Title of mine\nlang;kurz\na;b\n", "line 2: no column for the document among 'lang', 'kurz'"),
     ("a.csv", "text,summary,split\na,b,later\n", "line 2: the split is 'later'"),
-    ("a.csv", as_csv().encode("utf-16-le"), "holds zero bytes.*--encoding"),
+    ("a.csv", as_csv().encode("utf-16-le"), "not text in .*--encoding"),
     ("a.csv", "text,summary\n", "holds no pair"),
     ("a.csv.gz", gzip.compress(as_csv().encode())[:-9], "damaged or cut off"),
     ("a.tgz", as_tgz(STORIES)[:-9], "damaged or cut off"),
@@ -283,7 +284,10 @@ def test_what_unpacks_to_a_thousand_times_its_size_is_refused(tmp_path, monkeypa
     pyarrow.parquet.write_table(pyarrow.table({"text": [text] * 40, "summary": ["s"] * 40}), tmp_path / "a.parquet")
     for name, content in files.items():
         save(tmp_path, name, content)
-    for name in ("a.zip", "a.parquet", *files):
+    for codec in ("zstd", "lz4"):  # in a column that is not read, so that only the stated size shows it
+        table = pyarrow.table({"text": ["a"], "summary": ["s"], "more": [blank * 2]})
+        pyarrow.feather.write_feather(table, tmp_path / f"{codec}.arrow", codec)
+    for name in ("a.zip", "a.parquet", "zstd.arrow", "lz4.arrow", *files):
         with pytest.raises(UserError, match=f"{name}: unpacks to over 200 times its size"):
             read(tmp_path / name)
 
@@ -293,13 +297,20 @@ def test_ids_become_unique(tmp_path):
     assert [record["id"] for record in read(path)] == ["x", "x#2", "x#2#2", "row-4"]
 
 
+def test_a_whole_number_is_the_same_id_with_and_without_its_point(tmp_path):
+    path = save(tmp_path, "a.csv", "id,text,summary\n1.0,a,s\n1.10,b,s\nv2.0,c,s\n")
+    assert [record["id"] for record in read(path)] == ["1", "1.10", "v2.0"]
+
+
 def test_decode_text():
     assert {unicodedata.normalize("NFC", decode(encode("„Groß“ ist\ndie Tür"), "a")) for encode in WAYS.values()} == {
         "„Groß“ ist\ndie Tür"
     }
 
 
-@pytest.mark.parametrize("text", ["Café", "£5", "½ cup at 180°C ©", "It’s “so” – €5…", "• ¿Qué?"])
+@pytest.mark.parametrize(
+    "text", ["Café", "£5", "½ cup at 180°C ©", "It’s “so” – €5…", "• ¿Qué?", "§ 5", "ÄÖÜ äöü ß", "É"]
+)
 def test_a_short_text_comes_out_right(text):
     assert {decode(text.encode(name), "a") for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")} == {text}
 
@@ -314,6 +325,28 @@ def test_another_encoding_can_be_named_and_a_guess_is_told(tmp_path, capsys):
     assert read(path, encoding="cp1251")[0]["summary"] == "Школа закрыта"
     read(save(tmp_path, "b.csv", as_csv().encode("cp1252")))
     assert capsys.readouterr().err.count("b.csv: not UTF-8, so it is read as cp1252") == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Мост закрыли в понедельник. Ремонт займёт целый год.".encode("cp1251"),
+        "Η γέφυρα έκλεισε τη Δευτέρα για επισκευές.".encode("cp1253"),
+        "市政府周一关闭了老桥。维修将需要一年的时间。".encode("gbk"),
+        "L’école a été fermée à cause des dégâts. ".encode() * 20 + b"\x92",
+    ],
+    ids=["Russian", "Greek", "Chinese", "UTF-8 with a stray byte"],
+)
+def test_what_would_be_nonsense_in_windows_1252_is_refused(data):
+    with pytest.raises(UserError, match=r"a: not text in UTF-8.*--encoding"):
+        decode(data, "a")
+
+
+@pytest.mark.parametrize("kind", ["a.{}", "{}/1.txt"])
+def test_a_named_encoding_holds_for_the_summaries_too(tmp_path, kind):
+    for side, text in (("source", "Школа закрыта сегодня"), ("target", "Школа закрыта")):
+        save(tmp_path, kind.format(side), text.encode("cp1251"))
+    assert [record["summary"] for record in read(tmp_path, encoding="cp1251")] == ["Школа закрыта"]
 
 
 def test_repairs():

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from rouge_score.rouge_scorer import RougeScorer
 from typer.testing import CliRunner
 
 from copysum.cli.main import app
@@ -75,10 +76,24 @@ def test_raw_text_has_the_words_of_tokenized_text(save):
     assert (result["length"], result["oov_rate"], result["copy_rate_1"]) == pytest.approx((6, 100 / 6, 500 / 6), 1e-4)
 
 
-def test_sentences_in_one_line_are_pointed_out_and_split_on_request(save):
-    file = save([{"prediction": "Cats sleep. Dogs bark.", "reference": "Dogs bark. Cats sleep."}])
-    assert "--tokenize" in invoke("score", file).stderr
-    assert (scores(file)["rougeLsum"], scores(file, "--tokenize")["rougeLsum"]) == (50, 100)
+@pytest.mark.parametrize("form", [str, lambda text: text.lower().replace(".", " ."), "{}\nIt rains.".format])
+def test_sentences_in_one_line_are_sentences(save, form):
+    file = save([{"prediction": form("Cats sleep. Dogs bark."), "reference": form("Dogs bark. Cats sleep.")}])
+    assert scores(file)["rougeLsum"] == 100 > scores(file)["rougeL"]
+
+
+@pytest.mark.parametrize("form", ["- {}\n- It rains.", "Ann: {}\nAnn: It rains."])
+def test_an_item_or_a_turn_stays_one_unit_as_in_rouge_score(save, form):
+    prediction, reference = form.format("Cats sleep. Dogs bark."), form.format("Dogs bark. Cats sleep.")
+    expected = 100 * RougeScorer(["rougeLsum"], use_stemmer=True).score(reference, prediction)["rougeLsum"].fmeasure
+    found = scores(save([{"prediction": prediction, "reference": reference}]))
+    assert found["rougeLsum"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_words_are_split_as_in_the_pipeline_only_on_request(save):
+    file = save([{"prediction": "Cats don't. Dogs do.", "reference": "cats do n't . dogs do ."}])
+    # cats, t, dogs and do are shared, of 5 and 6 words
+    assert (scores(file)["rouge1"], scores(file, "--tokenize")["rouge1"]) == pytest.approx((800 / 11, 100), abs=1e-4)
     assert scores(file)["signature"] != scores(file, "--tokenize")["signature"]
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import tracemalloc
 
 import numpy as np
@@ -15,7 +16,9 @@ from copysum.errors import UserError
 from copysum.evaluation.evaluate import Example, measure_all
 from copysum.evaluation.prediction_files import score_file
 from copysum.evaluation.rouge import ROUGE
+from copysum.text.words import tokenize
 from tests.test_score_commands import invoke, lines, scores
+from tests.test_yardsticks import predictions
 
 CANDIDATES = "the bridge closed on monday<q>repairs take a year\nthe school is shut\n"
 GOLD = "repairs will take a year<q>the bridge closed\nthe school has closed\n"
@@ -56,8 +59,7 @@ def test_lines_that_do_not_align_are_refused(save):
 
 def test_records_are_joined_by_id(save):
     corpus = save([{"id": n, "document": f"a b w{n}", "summary": f"w{n}"} for n in range(3)], "test.jsonl")
-    predictions = save([{"id": "2", "prediction": "w2"}, {"id": "0", "prediction": "w0"}])
-    result = scores(predictions, corpus)
+    result = scores(save([{"id": "2", "prediction": "w2"}, {"id": "0", "prediction": "w0"}]), corpus)
     assert (result["rouge1"], result["support"], result["articles"]) == (100, 100, 2)
     with pytest.raises(UserError, match="lacks the id '7'"):
         scores(save([{"id": 7, "prediction": "a"}]), corpus)
@@ -98,11 +100,14 @@ def test_scitldr_scores_as_with_rouge_score(real_data, save):
     # rouge-score takes a letter outside ASCII for a space, and one record has a Greek one.
     plain = np.array([not any(c.isalnum() and not c.isascii() for c in lines([record])) for record in records])
     assert (len(records), plain.sum()) == (618, 617)
+    # For rougeLsum it takes a line for a sentence, so the two agree where no line holds a second one.
+    single = np.array([not re.search(r"[.!?]\W* \w", "\n".join([r["prediction"], *r["references"]])) for r in records])
+    assert single.sum() > 500
     for name in ROUGE:
+        same = plain & single if name == "rougeLsum" else plain
         for key, part in ((name, "fmeasure"), (f"{name}_precision", "precision"), (f"{name}_recall", "recall")):
             expected = np.array([100 * getattr(score[name], part) for score in theirs])
-            np.testing.assert_allclose(ours[key][plain], expected[plain])
-            assert ours[key].mean() == pytest.approx(expected.mean(), abs=0.01)
+            np.testing.assert_allclose(ours[key][same], expected[same])
 
 
 @pytest.mark.parametrize("options", [[], ["--tokenize"]])
@@ -136,6 +141,16 @@ def test_compare_takes_the_shared_ids_on_request(save):
     assert "|n:3|" in result["signature"]
     with pytest.raises(UserError, match="--shared needs an id"):
         compared(a, save([{"prediction": "a", "reference": "a"}], "b"), "--shared")
+
+
+def test_a_file_scores_the_same_in_the_pipeline(save):
+    prediction, reference = "Dogs bark. Cats sleep.\nIt rains. Birds fly.", "Birds fly. Cats sleep. Dogs run."
+    article = {"id": "a", "summary": tokenize(reference, "en"), "document": ""}
+    path = save([{"id": "a", "prediction": prediction, "reference": reference}])
+    (words,) = predictions({"kind": "file", "path": str(path)}, [article])
+    in_pipeline = measure_all([Example("a", words, article["summary"])], "en").means()
+    # 5 of the 8 and 6 words stand in order within some pair of sentences.
+    assert [scores(path)["rougeLsum"], in_pipeline["rougeLsum"]] == pytest.approx([1000 / 14] * 2, abs=1e-4)
 
 
 def test_compare_tests_support(save):

@@ -6,8 +6,12 @@ from typing import Annotated
 
 import typer
 
+from copysum.corpus.pairs import Tally, read_corpus
+from copysum.corpus.settings import CorpusSettings
 from copysum.errors import note
+from copysum.progress import Progress
 from copysum.settings import Language, parse
+from copysum.storage.files import json_line
 
 DocumentOption = Annotated[str | None, typer.Option(help="The column or dotted key that holds the documents.")]
 IdOption = Annotated[str | None, typer.Option("--id", help="The column or dotted key that holds the ids.")]
@@ -42,12 +46,7 @@ def convert(
       copysum convert papers.jsonl --document paper.body --summary labels.0.text > pairs.jsonl
       copysum convert cnn_stories.tgz > cnn.jsonl
     """
-    from copysum.corpus.pairs import Tally, read_corpus
-    from copysum.corpus.settings import Columns, CorpusSettings
-    from copysum.progress import Progress
-    from copysum.storage.files import json_line
-
-    columns = Columns(document=document, summary=summary, id=id_column)
+    columns = {"document": document, "summary": summary, "id": id_column}
     files = {"train": train, "validation": validation, "test": test}
     given = {"columns": columns, "limit": limit, "repair": repair, "encoding": encoding, "lists": lists}
     settings, tally = parse(CorpusSettings, given | {"split_files": files}, "convert"), Tally()

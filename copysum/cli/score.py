@@ -4,74 +4,94 @@ import inspect
 import json
 import os
 from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from tabulate import tabulate
 
 from copysum.cli.convert import EncodingOption
 from copysum.errors import UserError, note
+from copysum.evaluation.comparison import compare_files
+from copysum.evaluation.evaluate import start_scorers
+from copysum.evaluation.inputs import Inputs
 from copysum.evaluation.measures import MEASURES
+from copysum.evaluation.prediction_files import score_file
+from copysum.evaluation.scores import SAME_TEXT
 from copysum.evaluation.uncertainty import LEVEL
 from copysum.storage.files import write_jsonl
 from copysum.text.languages import lacks
 
-if TYPE_CHECKING:
-    from copysum.evaluation.inputs import Inputs
-    from copysum.evaluation.prediction_files import ScoredFile
-
-LanguageOption = Annotated[str, typer.Option(help="A language code such as en, de or fr. It chooses the stemmer.")]
-TokenizeOption = Annotated[
-    bool, typer.Option("--tokenize", help="Split words and sentences as the pipeline does before taking ROUGE.")
-]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-ReferencesArgument = Annotated[
-    Path | None, typer.Argument(help="The references, if they stand apart: records, a table, or one a line.")
-]
-DocumentsOption = Annotated[Path | None, typer.Option(help="The documents, if they stand apart, in the same forms.")]
 KeyOption = Annotated[
     str | None, typer.Option(metavar="KEY", help="Its key or column, dotted if nested, in whichever file holds it.")
 ]
-IdOption = Annotated[
-    list[str] | None,
-    typer.Option("--id", metavar="KEY", help="The ids' key or column. A second --id is for references and documents."),
-]
 
 
-def _with_model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give the command --NAME and --NAME-model for each measure that needs a model."""
-    options = [found for found in inspect.signature(command).parameters.values() if found.kind != found.VAR_KEYWORD]
-    for name, measure in ((name, measure) for name, measure in MEASURES.items() if measure.model):
-        switch = typer.Option(f"--{name}", help=f"Also take {measure.title}. {measure.about}")
-        model = typer.Option(help=f"A name on the hub or a folder. Implies --{name}.", show_default=measure.model)
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        options.append(inspect.Parameter(name, keyword, default=False, annotation=Annotated[bool, switch]))
-        options.append(
-            inspect.Parameter(f"{name}_model", keyword, default=None, annotation=Annotated[str | None, model])
-        )
-    command.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
-    return command
-
-
-@_with_model_options
-def score(
-    file: Annotated[Path, typer.Argument(help="Records, a table, or one summary a line; - reads standard input.")],
-    references: ReferencesArgument = None,
-    documents: DocumentsOption = None,
+def _prepare(
+    files: list[Path],
+    references: Annotated[
+        Path | None, typer.Argument(help="The references, if they stand apart: records, a table, or one a line.")
+    ] = None,
+    documents: Annotated[Path | None, typer.Option(help="The documents, if they stand apart, likewise.")] = None,
     prediction: KeyOption = None,
     reference: KeyOption = None,
     document: KeyOption = None,
-    ids: IdOption = None,
-    language: LanguageOption = "en",
-    tokenize: TokenizeOption = False,
-    per_article: Annotated[Path | None, typer.Option(help="Also write each article's scores here.")] = None,
-    as_json: JsonOption = False,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option("--id", metavar="KEY", help="The ids' key or column. A second --id is for the other files."),
+    ] = None,
+    language: Annotated[str, typer.Option(help="A language code such as en, de or fr. It chooses the stemmer.")] = "en",
+    tokenize: Annotated[bool, typer.Option("--tokenize", help="Split words as the pipeline does for ROUGE.")] = False,
     encoding: EncodingOption = None,
     **models: Any,
+) -> dict[str, Any]:
+    """From the options that both commands have to the arguments that `score_file` and `compare_files` share."""
+    first, second, *more = [*(ids or ()), None, None]
+    if any(more):
+        raise UserError("--id: give it once, or twice: for the predictions, and for the references and documents")
+    read = [*files, *(path for path in (references, documents) if path for _ in files)]
+    for path in read:
+        if str(path) != "-" and not path.is_fifo():
+            path.stat()  # before a model is fetched
+        elif read.count(path) > 1:
+            name = "standard input" if str(path) == "-" else path
+            raise UserError(f"{name} would be read twice, which a pipe cannot be: save it as a file")
+    if remark := lacks(language):
+        note(remark)
+    keys = {"prediction": prediction, "reference": reference, "document": document, "id": first}
+    return {
+        "language": language,
+        "retokenize": tokenize,
+        "inputs": Inputs(references, documents, encoding, keys, second),
+        "scorers": start_scorers({name: models.get(f"{name}_model") or models.get(name) for name in MEASURES}),
+    }
+
+
+def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the command the options of `_prepare`, and --NAME and --NAME-model for each measure that needs a model."""
+    *options, _ = inspect.signature(command).parameters.values()
+    _, *shared, _ = inspect.signature(_prepare).parameters.values()
+    for name, measure in ((name, measure) for name, measure in MEASURES.items() if measure.model):
+        switch = Annotated[bool, typer.Option(f"--{name}", help=f"Also take {measure.title}. {measure.about}")]
+        model = typer.Option(help=f"A name on the hub or a folder. Implies --{name}.", show_default=measure.model)
+        for key, default, kind in ((name, False, switch), (f"{name}_model", None, Annotated[str | None, model])):
+            shared.append(Parameter(key, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+    command.__signature__ = inspect.Signature(options + shared)  # type: ignore[attr-defined]
+    return command
+
+
+@_with_shared_options
+def score(
+    file: Annotated[Path, typer.Argument(help="Records, a table, or one summary a line; - reads standard input.")],
+    per_article: Annotated[Path | None, typer.Option(help="Also write each article's scores here.")] = None,
+    as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Score predictions: ROUGE against the references, support in the documents, and what the summaries are made of.
 
-    A record holds `prediction`, with one sentence a line. ROUGE needs its `reference`, or a list of `references`.
+    A record holds `prediction`. ROUGE needs its `reference`, or a list of `references`.
     Support, the copy rates and the lead controls need its `document`. Two files that both have ids are paired by id.
 
     \b
@@ -82,27 +102,13 @@ def score(
       copysum score vorhersagen.jsonl.gz --language de --tokenize --json
     """
     if per_article:
-        _check_output(per_article, [path for path in (file, references, documents) if path])
-    inputs = _inputs(
-        references, documents, encoding, ids, prediction=prediction, reference=reference, document=document
-    )
-    (scored,) = _score_files([file], inputs, language, tokenize, models)
+        _check_output(per_article, [path for path in (file, options["references"], options["documents"]) if path])
+    scores = score_file(file, **_prepare([file], **options)).scores
     if per_article:
-        write_jsonl(per_article.resolve(), scored.scores.rows())
-    summary = scored.scores.summary()
+        write_jsonl(per_article.resolve(), scores.rows())
+    summary = scores.summary()
     summary |= {name: summary.get(name) for name in ("copy_rate", "copy_rate_1")}
-    print(json.dumps(summary, indent=2) if as_json else _table(summary, scored.scores.fault))
-
-
-def _inputs(
-    references: Path | None, documents: Path | None, encoding: str | None, ids: list[str] | None, **keys: str | None
-) -> "Inputs":
-    from copysum.evaluation.inputs import Inputs
-
-    first, second, *more = [*(ids or ()), None, None]
-    if any(more):
-        raise UserError("--id: give it once, or twice: for the predictions, and for the references and documents")
-    return Inputs(references, documents, encoding, keys | {"id": first}, second)
+    print(json.dumps(summary, indent=2) if as_json else _table(summary, scores.fault))
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
@@ -112,27 +118,6 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
         given = os.fstat(0) if str(path) == "-" else path.stat()
         if os.path.samestat(output.stat(), given) or path.resolve() in output.resolve().parents:
             raise UserError(f"--per-article {output}: name a file other than the predictions, references or documents")
-
-
-def _score_files(
-    files: list[Path], inputs: "Inputs", language: str, tokenize: bool, models: dict[str, Any]
-) -> list["ScoredFile"]:
-    from copysum.evaluation.evaluate import start_scorers
-    from copysum.evaluation.prediction_files import score_file
-
-    apart = [path for path in (inputs.references, inputs.documents) if path]
-    piped = [path for path in (*files, *apart * len(files)) if str(path) == "-" or path.is_fifo()]
-    for path in {*files, *apart} - {*piped}:
-        path.stat()  # before a model is fetched
-    if twice := [path for path in piped if piped.count(path) > 1]:
-        name = "standard input" if str(twice[0]) == "-" else twice[0]
-        raise UserError(f"{name} would be read twice, which a pipe cannot be: save it as a file")
-    if remark := lacks(language):
-        note(remark)
-    scorers = start_scorers({name: models.get(f"{name}_model") or models.get(name) for name in MEASURES})
-    scored = [score_file(file, language, tokenize, inputs, scorers, keep=len(files) > 1) for file in files]
-    inputs.refuse_unused_keys()
-    return scored
 
 
 def _table(summary: dict[str, Any], fault: str) -> str:
@@ -157,29 +142,18 @@ def _table(summary: dict[str, Any], fault: str) -> str:
 
 
 def _aligned(rows: list[dict[str, str]]) -> str:
-    from tabulate import tabulate
-
     titles = dict.fromkeys(title for row in rows for title in row)
     sides = ["left" if title in ("", "finding") else "right" for title in titles]
     return tabulate(rows, "keys", "plain", disable_numparse=True, colalign=sides)
 
 
-@_with_model_options
+@_with_shared_options
 def compare(
     file_a: Annotated[Path, typer.Argument(help="One system's predictions, as `copysum score` reads them.")],
     file_b: Annotated[Path, typer.Argument(help="Another's, on the same articles in any order.")],
-    references: ReferencesArgument = None,
-    documents: DocumentsOption = None,
-    prediction: KeyOption = None,
-    reference: KeyOption = None,
-    document: KeyOption = None,
-    ids: IdOption = None,
-    language: LanguageOption = "en",
-    tokenize: TokenizeOption = False,
     shared: Annotated[bool, typer.Option("--shared", help="Compare only the ids that stand in both files.")] = False,
     as_json: JsonOption = False,
-    encoding: EncodingOption = None,
-    **models: Any,
+    **options: Any,
 ) -> None:
     """Test whether two systems differ in ROUGE or support: A less B, its 95% interval, and a paired permutation test.
 
@@ -189,16 +163,10 @@ def compare(
       copysum compare new.hypo old.hypo test.target
       copysum compare new.jsonl old.jsonl --shared --json
     """
-    from copysum.evaluation.comparison import compare_files
-
-    inputs = _inputs(
-        references, documents, encoding, ids, prediction=prediction, reference=reference, document=document
-    )
-    a, b = _score_files([file_a, file_b], inputs, language, tokenize, models)
-    result = compare_files(a, b, shared)
+    result = compare_files(file_a, file_b, shared=shared, **_prepare([file_a, file_b], **options))
     names = [
-        f"{side}: {file.path}" + (f" is broken: it {file.scores.fault}" if file.scores.broken else "")
-        for side, file in (("A", a), ("B", b))
+        f"{side}: {file}" + (f" is broken: it {SAME_TEXT}" if result["broken"][side.lower()] else "")
+        for side, file in (("A", file_a), ("B", file_b))
     ]
     print(json.dumps(result, indent=2) if as_json else "\n".join([*names, "", _comparison(result)]))
 

@@ -8,26 +8,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from copysum.cli.convert import DocumentOption, EncodingOption, IdOption
+from copysum.corpus.entry import Entry
+from copysum.corpus.fields import DOCUMENT, ID, SPLIT
+from copysum.corpus.folders import holds_files
+from copysum.corpus.layouts import find_texts
+from copysum.corpus.reader import Reader
+from copysum.corpus.source import Source
+from copysum.corpus.table_rows import FORMULA
 from copysum.errors import UserError, note
 from copysum.progress import Progress
-from copysum.settings import parse
 from copysum.storage.files import json_line
-
-if TYPE_CHECKING:
-    from copysum.corpus.entry import Entry
-    from copysum.corpus.fields import Field
-    from copysum.corpus.source import Source
-    from copysum.summarizer import Summarizer
+from copysum.summarizer import Summarizer
 
 RECORDS_AT_A_TIME = 256
 _CHARACTERS_AT_A_TIME = 5_000_000
 
-Row = tuple["Entry", str]  # with its document or its summary, which is empty for an empty or a faulty row
+Row = tuple[Entry, str]  # with its document or its summary, which is empty for an empty or a faulty row
 
 
 class Format(StrEnum):
@@ -58,41 +59,28 @@ def summarize(
       copysum summarize models/mini-bilstm-plain-1 reports.xlsx --document Body --format csv > summaries.csv
       copysum convert articles.csv | copysum summarize models/mini-bilstm-plain-1 --jsonl
     """
-    from copysum.corpus.fields import DOCUMENT, ID, SPLIT
-    from copysum.corpus.folders import holds_files
-    from copysum.corpus.layouts import find_texts
-    from copysum.corpus.settings import Encoding
-
     if not model.is_dir():
         raise UserError(f"{model} is not a folder")
-    if encoding:
-        parse(Encoding, encoding, "--encoding")
     paths = [file or Path("-"), *(more or ())]
     fields = [replace(DOCUMENT, key=document), replace(ID, key=id_column, needed=bool(id_column)), SPLIT]
     named_as = "json" if jsonl else "csv" if document or id_column else "document"
     with tempfile.TemporaryDirectory() as scratch:
-        sources = [replace(source, encoding=encoding) for source in find_texts(paths, Path(scratch), named_as)]
-        rows = _documents(sources, fields)
+        sources = find_texts(paths, Path(scratch), named_as)
+        rows = _documents(sources, Reader(fields, encoding))
         if not (more or output or holds_files(paths[0])) and sources[0].format in ("document", "story"):
             entry, text = next(rows)
             if entry.fault:
                 raise UserError(entry.fault)
-            _write(_load(model).summarize(text) + "\n")
+            _write(Summarizer.load(model).summarize(text) + "\n")
         elif not _write_rows(_summaries(model, rows), output, whole=jsonl):
             raise UserError(f"{sources[0].name if sources else paths[0]} holds no text")
 
 
-def _documents(sources: Sequence["Source"], fields: Sequence["Field"]) -> Iterator[Row]:
+def _documents(sources: Sequence[Source], reader: Reader) -> Iterator[Row]:
     """What is wrong with one row, or with one file among several, does not stop the others."""
-    from copysum.corpus.entry import Entry
-    from copysum.corpus.fields import tell_columns
-    from copysum.corpus.reader import Ids, read_entries
-
-    ids, told = Ids(), list[dict[str, str]]()
     for source in sources:
         try:
-            for entry in read_entries(source, fields, ids):
-                tell_columns(source.name, entry, fields, told)
+            for entry in reader.entries(source):
                 if not entry.unfit:
                     yield entry, _document(entry, must_hold_text=source.format == "document" or not entry.blank)
         except (UserError, OSError) as error:
@@ -101,7 +89,7 @@ def _documents(sources: Sequence["Source"], fields: Sequence["Field"]) -> Iterat
             yield Entry(source.name, id=source.label.rstrip(":-"), fault=str(error)), ""
 
 
-def _document(entry: "Entry", must_hold_text: bool) -> str:
+def _document(entry: Entry, must_hold_text: bool) -> str:
     try:
         if text := "" if entry.fault else entry.cleaned(entry.text("document")):
             return text
@@ -112,12 +100,6 @@ def _document(entry: "Entry", must_hold_text: bool) -> str:
     return ""
 
 
-def _load(model: Path) -> "Summarizer":
-    from copysum.summarizer import Summarizer
-
-    return Summarizer.load(model)
-
-
 def _summaries(model: Path, rows: Iterable[Row]) -> Iterator[Row]:
     summarizer = None
     for chunk in _chunks(Progress(rows, "summarize", unit=" texts", disable=sys.stdout.isatty())):
@@ -125,7 +107,7 @@ def _summaries(model: Path, rows: Iterable[Row]) -> Iterator[Row]:
             note(f"error: {fault}")
         summaries: list[str] = []
         if usable := [(entry, text) for entry, text in chunk if text]:
-            summarizer = summarizer or _load(model)  # late, so that bad input is told at once
+            summarizer = summarizer or Summarizer.load(model)  # late, so that bad input is told at once
             summaries = summarizer.summarize([text for _, text in usable], [entry.id for entry, _ in usable])
         found = iter(summaries)
         yield from ((entry, next(found) if text else "") for entry, text in chunk)
@@ -173,8 +155,6 @@ def _write(text: str) -> None:
 
 
 def _csv_line(*cells: str) -> str:
-    from copysum.corpus.table_rows import FORMULA
-
     line = io.StringIO()
     csv.writer(line).writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
     return line.getvalue()

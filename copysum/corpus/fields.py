@@ -9,7 +9,7 @@ from string import digits
 from typing import Any
 
 from copysum.corpus.entry import Entry
-from copysum.errors import UserError, note
+from copysum.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -248,13 +248,3 @@ def _from_chat(entry: Entry, fields: Sequence[Field]) -> dict[str, Any]:
 
 def is_chat(names: Iterable[Any]) -> bool:
     return any(name in _CHAT for name in names)
-
-
-def tell_columns(name: str, entry: Entry, fields: Sequence[Field], told: list[dict[str, str]]) -> None:
-    """Say which columns a file's texts are read from, unless the user named them, or they leave no doubt."""
-    if entry.keys and entry.keys not in told:
-        told.append(entry.keys)
-        plurals = {"document": "documents", "summary": "summaries"}
-        texts = [field for field in fields if field.role in plurals and field.role in entry.keys]
-        if any(not field.key and plain(entry.keys[field.role]) != field.role for field in texts):
-            note(f"{name}: " + ", ".join(f"{plurals[field.role]} from {entry.keys[field.role]!r}" for field in texts))

@@ -8,7 +8,7 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -31,7 +31,7 @@ def holds_files(path: Path) -> bool:
 def list_files(path: Path, scratch: Path) -> list[Source]:
     """The files at `path`, in the order of their names. Archives are unpacked, and pipes copied, into `scratch`."""
     if not path.is_dir():
-        found = _unpack(path, scratch) if holds_files(path) else [rereadable(path, scratch)]
+        found = _unpack(path, scratch) if holds_files(path) else [_rereadable(path, scratch)]
     else:
         files = [file for file in _walk(path, set()) if not _is_output(file)]
         found = [
@@ -42,19 +42,17 @@ def list_files(path: Path, scratch: Path) -> list[Source]:
     return sorted(found, key=lambda source: re.sub(r"\d+", lambda digits: digits[0].zfill(12), source.name))
 
 
-def rereadable(path: Path, scratch: Path) -> Source:
+def _rereadable(path: Path, scratch: Path) -> Source:
     """The file at `path`, or a copy of what a pipe or standard input (`-`) brings."""
     if str(path) != "-" and path.is_file():
         if _is_output(path):
             raise UserError(f"{path} is also where the output goes. Write to another file")
         return Source.at(path)
-    with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
-        if str(path) == "-":
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with path.open("rb") as pipe:
-                shutil.copyfileobj(pipe, copy)
-    return Source.at(Path(copy.name), Source.at(path).name)
+    is_stdin = str(path) == "-"
+    pipe = nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb")
+    with pipe as data, tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
+        shutil.copyfileobj(data, copy)
+    return Source.at(Path(copy.name), "standard input" if is_stdin else path.as_posix())
 
 
 def _is_output(path: Path) -> bool:

@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from copysum.corpus.folders import holds_files, list_files
-from copysum.corpus.reader import labelled, sniffed
 from copysum.corpus.settings import SplitFiles
 from copysum.corpus.source import Source
 from copysum.corpus.split_names import assign_splits, listed, split_called, split_in
@@ -25,6 +25,8 @@ _DOCUMENTS = re.compile(r"(?<![a-z])((article|doc|document|text|source|input|tra
 _ONE_TEXT = re.compile(r"(article|document)(?!s)")
 _ONE_A_LINE = re.compile(r"\.(src|source)(\.|$)")
 _EXTENSION = re.compile(r"\.[a-z][a-z\d]*(\.tok|\.tokenized)?$")
+# A text may open with a bracket or a brace too, as in `[Video] The bridge closed.`
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*(\}|"[^"]*"\s*:)')
 _KNOWN = (
     "JSON Lines, JSON, CSV, TSV, Parquet, Arrow, xlsx, .story, line-aligned .src and .tgt, "
     "a folder of documents beside one of summaries, or a MediaWiki dump"
@@ -45,7 +47,7 @@ def find_corpus(path: Path, scratch: Path, split_files: SplitFiles, split: Split
     if unknown:
         note(f"Not read, as their format is unknown: {listed(unknown)}")
     names = [_within(source, path) for source in sources]
-    sources = labelled(sources, names)
+    sources = _labelled(sources, names)
     # A document's own name is its title, which says nothing of its split. An archive's name may.
     archive = f"{path.name}/" if holds_files(path) and not path.is_dir() else ""
     names = [
@@ -74,7 +76,7 @@ def find_texts(paths: Sequence[Path], scratch: Path, named_as: str) -> list[Sour
         names += [source.name if paths[1:] else _within(source, path) for source in found]
     if len(sources) == 1 and sources[0].format == "document" and not holds_files(paths[0]):
         names = [sources[0].name]
-    return [replace(s, split=split_in(name)[0]) for s, name in zip(labelled(sources, names), names, strict=True)]
+    return [replace(s, split=split_in(name)[0]) for s, name in zip(_labelled(sources, names), names, strict=True)]
 
 
 def _text_format(source: Source, otherwise: str) -> str:
@@ -83,9 +85,40 @@ def _text_format(source: Source, otherwise: str) -> str:
         return otherwise
     if source.format or _ONE_A_LINE.search(name):
         return source.format or "lines"
-    if name.endswith(".txt") or "." not in name:
-        return sniffed(source, otherwise or "document").format
+    if otherwise == "lines" or _is_vague(source):
+        return _sniffed(source, otherwise or "document").format
     return otherwise or ("document" if is_document(name) or re.search(r"\.(text|rst|\d+)$", name) else "")
+
+
+def _is_vague(source: Source) -> bool:
+    """Whether its name says nothing of its format, and so leaves that to the content."""
+    return source.plain_name.endswith(".txt") or "." not in source.plain_name
+
+
+def _sniffed(source: Source, otherwise: str) -> Source:
+    """A file whose name gives no format, as JSON if it starts like that."""
+    if source.format:
+        return source
+    with suppress(UserError, OSError), source.open() as file:  # whoever reads the file will say so
+        if _JSON.match(file.read(4096).lstrip(b"\0\xef\xbb\xbf\xfe\xff").replace(b"\0", b"")):  # in any encoding
+            otherwise = "json"
+    return replace(source, format=otherwise)
+
+
+def _labelled(sources: Sequence[Source], names: Sequence[str]) -> list[Source]:
+    """Say how each file's rows are called if they have no id: `17`, `test-17` or `sport.csv:17`.
+
+    The one file of a split is called by it, so that its rows have the same ids alone as beside the other splits.
+    """
+    splits = [split_in(name)[0] for name in names]
+    files = Counter(splits)
+
+    def label(source: Source, name: str, split: Split | None) -> str:
+        if source.format == "document":
+            return source.label or name
+        return f"{split}-" if split and files[split] == 1 else f"{name}:" if names[1:] else ""
+
+    return [replace(s, label=label(s, name, split)) for s, name, split in zip(sources, names, splits, strict=True)]
 
 
 def _within(source: Source, path: Path) -> str:
@@ -155,8 +188,7 @@ def _alone(source: Source) -> list[Source]:
 
 
 def _by_content(source: Source, otherwise: str) -> Source:
-    """Only a name that says nothing of its format leaves that to the content."""
-    return sniffed(source, otherwise) if source.plain_name.endswith(".txt") or "." not in source.plain_name else source
+    return _sniffed(source, otherwise) if _is_vague(source) else source
 
 
 def _side(source: Source) -> tuple[str, str, bool] | None:

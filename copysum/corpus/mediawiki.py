@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 import mwparserfromhell
@@ -118,26 +117,19 @@ def _template(template: Template) -> str:
     return parameter(_INLINE[name.lower()]) if name.lower() in _INLINE else ""
 
 
-class _Page(NamedTuple):
-    where: str
-    title: str
-    text: str
-    unfit: str
-
-
 def read_dump(source: Source) -> Iterator[Entry]:
     return map_in_order(_pair, _pages(source), batch=20, alone=100)
 
 
-def _pair(page: _Page) -> Entry:
-    if page.unfit:
-        return Entry(page.where, unfit=page.unfit)
-    lead, body = lead_and_body(page.text)
-    unfit = "a stub, with less text after its lead than in it" if body and len(body) < len(lead) else ""
-    return Entry(page.where, values={"document": body, "summary": lead, "id": page.title}, unfit=unfit)
+def _pair(page: Entry) -> Entry:
+    lead, body = lead_and_body(page.values["document"])
+    page.values |= {"document": body, "summary": lead}
+    if body and len(body) < len(lead):
+        page.unfit = "a stub, with less text after its lead than in it"
+    return page
 
 
-def _pages(source: Source) -> Iterator[_Page]:
+def _pages(source: Source) -> Iterator[Entry]:
     for page in _elements(source):
         title, text = page.findtext("{*}title", ""), page.findtext("{*}revision/{*}text", "")
         if page.findtext("{*}ns", "0").strip() != "0":
@@ -150,7 +142,9 @@ def _pages(source: Source) -> Iterator[_Page]:
             unfit = "a disambiguation page"
         else:
             unfit = ""
-        yield _Page(f"{source.name}, page {title!r}", title, "" if unfit else text, unfit)
+        yield Entry(
+            f"{source.name}, page {title!r}", values={"id": title, "document": "" if unfit else text}, unfit=unfit
+        )
 
 
 def _elements(source: Source) -> Iterator[Element]:

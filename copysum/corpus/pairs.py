@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from copysum.corpus.entry import Entry
-from copysum.corpus.fields import DOCUMENT, ID, SPLIT, SUMMARY, plain, tell_columns
+from copysum.corpus.fields import DOCUMENT, ID, SPLIT, SUMMARY, plain
 from copysum.corpus.folders import holds_files
 from copysum.corpus.layouts import find_corpus
-from copysum.corpus.reader import Ids, read_entries
+from copysum.corpus.reader import Reader
 from copysum.corpus.settings import CorpusSettings, Lists
 from copysum.corpus.source import Source
 from copysum.corpus.split_names import listed, split_called
@@ -79,13 +79,12 @@ def read_corpus(
     """
     fields = [replace(usual, key=getattr(settings.columns, usual.role)) for usual in (DOCUMENT, SUMMARY, ID)]
     fields = [*(replace(field, needed=field.needed or bool(field.key)) for field in fields), SPLIT]
-    ids, told = Ids(), list[dict[str, str]]()
+    reader = Reader(fields, settings.encoding)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         for source in _sources(settings, local, downloads, Path(folder), tally, watched):
             tally.files.append(source.name)
-            for entry in read_entries(replace(source, encoding=settings.encoding), fields, ids):
+            for entry in reader.entries(source):
                 tally.columns = tally.columns or entry.keys
-                tell_columns(source.name, entry, fields, told)
                 if tally.sizes[entry.split] == settings.limit:
                     if entry.split == source.split and "split" not in entry.keys:
                         break
@@ -133,10 +132,8 @@ def _usable(entry: Entry, settings: CorpusSettings, tally: Tally) -> Record | No
         raise UserError(
             f"{entry.where}: the split is {label!r:.30}, not train, validation or test. Mend it, or rename the column"
         )
-    document = entry.cleaned(repair(entry.text("document")) if settings.repair else entry.text("document"))
-    summaries = [
-        entry.cleaned(repair(text) if settings.repair else text) for text in _summaries(entry, settings, tally)
-    ]
+    texts = entry.text("document"), *_summaries(entry, settings, tally)
+    document, *summaries = map(entry.cleaned, map(repair, texts) if settings.repair else texts)
     summaries = [strip_byline(text, document) if settings.strip_bylines else text for text in summaries if text]
     lack = entry.unfit or ("no document" if not document else "no summary" if not summaries else "")
     if lack and (entry.split != "test" or entry.unfit):

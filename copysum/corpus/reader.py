@@ -4,36 +4,67 @@ import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from copysum.corpus.entry import Entry
-from copysum.corpus.fields import Field, fill_values, fit, match_names
-from copysum.corpus.folders import rereadable
+from copysum.corpus.fields import Field, fill_values, plain
+from copysum.corpus.folders import holds_files
 from copysum.corpus.json_rows import read_json
+from copysum.corpus.layouts import find_texts
+from copysum.corpus.settings import Encoding
 from copysum.corpus.source import Source
-from copysum.corpus.split_names import split_called, split_in
-from copysum.corpus.table_rows import SEPARATORS, cells_of, read_arrow, read_csv, read_parquet, read_xlsx
+from copysum.corpus.split_names import split_called
+from copysum.corpus.table_rows import has_header, read_arrow, read_csv, read_parquet, read_xlsx
 from copysum.corpus.text_rows import read_document, read_lines, read_story
-from copysum.errors import UserError
-from copysum.settings import Split
+from copysum.documents import is_document
+from copysum.errors import UserError, note
+from copysum.settings import Split, parse
 from copysum.text.markup import normalize
 
 _TABLES = {"json": read_json, "csv": read_csv, "xlsx": read_xlsx, "parquet": read_parquet, "arrow": read_arrow}
 _TEXTS = {"document": read_document, "lines": read_lines, "story": read_story}
-# A text may open with a bracket or a brace too, as in `[Video] The bridge closed.`
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*(\}|"[^"]*"\s*:)')
+_PLURALS = {"document": "documents", "summary": "summaries"}
+_WHOLE_NUMBER = re.compile(r"^(\d+)\.0$")  # pandas writes ids so once one of them is missing
 
 
-class Ids:
-    """The ids that were given so far. One that is repeated within its split gets `#2`."""
+class Reader:
+    """Reads the files that belong together. An id that is repeated within its split gets `#2`."""
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Sequence[Field], encoding: str | None = None) -> None:
+        self.fields, self.encoding = fields, encoding and parse(Encoding, encoding, "--encoding")
+        self.columns: list[dict[str, str]] = []  # each way in which roles were matched to columns
         self._taken: dict[Split | None, Counter[str]] = defaultdict(Counter)
 
-    def unique(self, wanted: str, split: Split | None) -> str:
+    def entries(self, source: Source) -> Iterator[Entry]:
+        """Every row, line or document, with its id. One that cannot be read has a `fault`, and the others follow."""
+        size, has_ids = 0, False
+        target = source.target and replace(source.target, encoding=self.encoding)
+        for entry in _numbered(self._unnumbered(replace(source, encoding=self.encoding, target=target))):
+            # A table may store one text and refer to it a million times.
+            source.check_size(size := size + sum(len(str(value)) for value in entry.values.values()))
+            try:
+                entry.given_id = _WHOLE_NUMBER.sub(r"\1", normalize(entry.text("id")).strip())
+                entry.split = split_called(entry.text("split")) or entry.split or source.split
+            except UserError as error:
+                entry.fault = str(error)
+            has_ids = has_ids or "id" in entry.keys  # then a bare number could be another row's id
+            label = source.label or ("row-" if has_ids else "")
+            entry.id = self._unique(entry.given_id, entry.split) if entry.given_id else f"{label}{entry.number}"
+            if entry.keys and entry.keys not in self.columns:
+                self._tell_columns(source.name, entry.keys)
+            yield entry
+
+    def _unnumbered(self, source: Source) -> Iterator[Entry]:
+        if source.format == "xml":
+            from copysum.corpus.mediawiki import read_dump
+
+            return read_dump(source)
+        if source.format in _TEXTS:
+            return _TEXTS[source.format](source, self.fields)
+        return fill_values(_TABLES[source.format](source, self.fields), self.fields)
+
+    def _unique(self, wanted: str, split: Split | None) -> str:
         taken, name = self._taken[split], wanted
         while name in taken:
             taken[wanted] += 1
@@ -41,76 +72,28 @@ class Ids:
         taken[name] = 1
         return name
 
+    def _tell_columns(self, name: str, keys: dict[str, str]) -> None:
+        """Unless the user named them, or they leave no doubt."""
+        self.columns.append(keys)
+        texts = [field for field in self.fields if field.needed and field.role in _PLURALS and field.role in keys]
+        if any(not field.key and plain(keys[field.role]) != field.role for field in texts):
+            note(f"{name}: " + ", ".join(f"{_PLURALS[field.role]} from {keys[field.role]!r}" for field in texts))
+
 
 def read_file(path: Path, fields: Sequence[Field], encoding: str | None = None) -> Iterator[Entry]:
-    """The entries of a file or a pipe. One that is no table has a text in each line, which gets the first role."""
-    with tempfile.TemporaryDirectory() as scratch:
-        source = replace(rereadable(path, Path(scratch)), encoding=encoding)
-        source = sniffed(source, "csv" if not source.format and _has_header(source, fields) else "lines")
-        for entry in read_entries(labelled([source], [source.plain_name])[0], fields, Ids()):
-            if entry.fault:
-                raise UserError(entry.fault)
-            yield entry
+    """The entries of a file, a pipe or a folder, up to the first fault.
 
-
-def _has_header(source: Source, fields: Sequence[Field]) -> bool:
-    names = [cells_of(line[:1000].strip(), separator) for line in islice(source.lines(), 1) for separator in SEPARATORS]
-    found = [match_names(cells, fields) for cells in names]
-    return any(fit(match, fields) and sum(map(bool, match.values())) > 1 for match in found)
-
-
-def sniffed(source: Source, otherwise: str) -> Source:
-    """A file whose name gives no format, as JSON if it starts like that."""
-    if source.format:
-        return source
-    with suppress(UserError, OSError), source.open() as file:  # whoever reads the file will say so
-        if _JSON.match(file.read(4096).lstrip(b"\0\xef\xbb\xbf\xfe\xff").replace(b"\0", b"")):  # in any encoding
-            otherwise = "json"
-    return replace(source, format=otherwise)
-
-
-def labelled(sources: Sequence[Source], names: Sequence[str]) -> list[Source]:
-    """Say how each file's rows are called if they have no id: `17`, `test-17` or `sport.csv:17`.
-
-    The one file of a split is called by it, so that its rows have the same ids alone as beside the other splits.
+    What is no table gives the first role: a text in each line, or in each file of a folder, or in a whole document.
     """
-    splits = [split_in(name)[0] for name in names]
-    files = Counter(splits)
-
-    def label(source: Source, name: str, split: Split | None) -> str:
-        if source.format == "document":
-            return source.label or name
-        return f"{split}-" if split and files[split] == 1 else f"{name}:" if names[1:] else ""
-
-    return [replace(s, label=label(s, name, split)) for s, name, split in zip(sources, names, splits, strict=True)]
-
-
-def read_entries(source: Source, fields: Sequence[Field], ids: Ids) -> Iterator[Entry]:
-    """Every row, line or document, with its id. One that cannot be read has a `fault`, and the others follow."""
-    size, has_ids = 0, False
-    for entry in _numbered(_entries(source, fields)):
-        # A table may store one text and refer to it a million times.
-        source.check_size(size := size + sum(len(str(value)) for value in entry.values.values()))
-        try:
-            entry.given_id = normalize(entry.text("id")).strip()
-            entry.split = split_called(entry.text("split")) or entry.split or source.split
-        except UserError as error:
-            entry.fault = str(error)
-        has_ids = has_ids or "id" in entry.keys  # then a bare number could be another row's id
-        label = source.label or ("row-" if has_ids else "")
-        entry.id = ids.unique(entry.given_id, entry.split) if entry.given_id else f"{label}{entry.number}"
-        yield entry
-
-
-def _entries(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
-    if source.format == "xml":
-        from copysum.corpus.mediawiki import read_dump
-
-        yield from read_dump(source)
-    elif source.format in _TEXTS:
-        yield from _TEXTS[source.format](source, fields)
-    else:
-        yield from fill_values(_TABLES[source.format](source, fields), fields)
+    is_whole = is_document(path.name) and path.suffix.lower() not in (".txt", ".text") and not holds_files(path)
+    reader = Reader(fields, encoding)
+    with tempfile.TemporaryDirectory() as scratch:
+        for source in find_texts([path], Path(scratch), "document" if is_whole else "lines"):
+            is_table = source.format == "lines" and has_header(replace(source, encoding=reader.encoding), fields)
+            for entry in reader.entries(replace(source, format="csv") if is_table else source):
+                if entry.fault:
+                    raise UserError(entry.fault)
+                yield replace(entry, given_id="") if is_whole else entry  # its name pairs it with no other file
 
 
 def _numbered(entries: Iterable[Entry]) -> Iterator[Entry]:

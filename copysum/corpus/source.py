@@ -3,7 +3,6 @@
 import errno
 import io
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -32,7 +31,6 @@ _FORMATS = {
     **{name: name for name in ("story", "xml")},
 }
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DAMAGE = re.compile("[\udc80-\udcff]|\0[^\0\r\n]")  # zero bytes after a text are only padding
 REMEDY = "Save it as UTF-8, or name its encoding with --encoding or the corpus's key `encoding`"
 
@@ -51,8 +49,7 @@ class Source:
 
     @classmethod
     def at(cls, path: Path, name: str = "") -> "Source":
-        """A file, or standard input for `-`."""
-        name = name or ("standard input" if str(path) == "-" else path.as_posix())
+        name = name or path.as_posix()
         extension = _plain_name(name).rpartition(".")[2]
         return cls(name, str(path), "xml" if extension.startswith("xml-p") else _FORMATS.get(extension, ""))
 
@@ -65,12 +62,10 @@ class Source:
         """The bytes, decompressed. Any library that reads them fails in its own way, and is explained here."""
         try:
             with ExitStack() as stack:
-                file = sys.stdin.buffer
-                if self.path != "-":
-                    # Without its name, a file goes by its content: browsers unpack a download and leave the `.gz`.
-                    named = stack.enter_context(Path(self.path).open("rb"))
-                    file = stack.enter_context(open(named.fileno(), "rb", closefd=False))
-                    self._refuse_bomb(file)
+                # Without its name, a file goes by its content: browsers unpack a download and leave the `.gz`.
+                named = stack.enter_context(Path(self.path).open("rb"))
+                file = stack.enter_context(open(named.fileno(), "rb", closefd=False))
+                self._refuse_bomb(file)
                 yield stack.enter_context(xopen(file, "rb", threads=0))
         except Exception as error:
             if isinstance(error, UserError | MemoryError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
@@ -81,32 +76,27 @@ class Source:
         with self.open() as file:
             yield from decode_lines(file, self.name, self.encoding)
 
-    def check_size(self, unpacked: int) -> None:
-        """Refuse the file if it holds this much."""
+    def check_size(self, unpacked: int, read: float = inf) -> None:
+        """Refuse the file if it holds this much, in all or in as many bytes as were `read`."""
         if unpacked > ALWAYS_UNPACKED:
-            _check_ratio(
-                self.name, sum(Path(file.path).stat().st_size for file in (self, self.target) if file), unpacked
-            )
+            packed = sum(Path(file.path).stat().st_size for file in (self, self.target) if file)
+            if unpacked > MAX_RATIO * min(packed, read):
+                raise UserError(f"{self.name}: unpacks to over {MAX_RATIO} times its size, as no real text does")
 
     def _refuse_bomb(self, file: IO[bytes]) -> None:
         """Tries the first megabyte, so that the refusal is quick."""
         if not file.seekable() or (stream := xopen(file, "rb", threads=0)) is file:
             return
-        packed, size = min(Path(self.path).stat().st_size, _MB), 0
+        size = 0
         with stream, suppress(EOFError):  # what stands before a cut can be read
             while file.tell() <= _MB and (block := stream.read(_MB)):
-                _check_ratio(self.name, packed, size := size + len(block))
+                self.check_size(size := size + len(block), _MB)
         file.seek(0)
 
 
 def _plain_name(name: str) -> str:
     """Without its folders and the ending of its compression, in lower case."""
     return _COMPRESSED.sub("", name.rpartition("/")[2].lower())
-
-
-def _check_ratio(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(ALWAYS_UNPACKED, MAX_RATIO * packed):
-        raise UserError(f"{name}: unpacks to over {MAX_RATIO} times its size, as no real text does. It is not read")
 
 
 def too_large(where: str) -> UserError:
@@ -154,14 +144,18 @@ def _encoding(start: bytes, name: str) -> str:
     """Told from a file's first megabyte."""
     if len(start) == _MB:  # it may end within a character
         start = start[: next((end for end in range(_MB, 0, -4) if start[end - 1] < 0x80), _MB)]
-    # The first that decodes wins: judged by its looks, a short UTF-8 text with `–` and `€` is taken for cp1252.
+    # Judged by its looks, valid UTF-8 with `–` and `€` may lose to cp1252. With a chunk that is longer than the data,
+    # only cp1252 is judged, and on all of it. The shorter a text is, the odder it may look.
     best = from_bytes(
-        start, steps=1, chunk_size=1, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        start,
+        steps=1e-9,  # type: ignore[arg-type]
+        chunk_size=2 * _MB,
+        threshold=0.1 + 30 / (len(start) or 1),
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
     ).best()
     if best is None:
         raise UserError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252. {REMEDY}")
     if best.encoding == "cp1252":
-        _note_once(
-            f"{name}: not UTF-8, so it is read as cp1252. If it is in another encoding, name that with --encoding"
-        )
+        _note_once(f"{name}: not UTF-8, so it is read as cp1252. Name another encoding with --encoding")
     return best.encoding

@@ -1,6 +1,6 @@
 """Nested subsets of a corpus to train on, and the articles to score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,23 +35,26 @@ def write_subset(name: str, settings: DatasetSettings, pick: Pick, corpus: Path,
         write_json(folder / "info.json", about | {split: len(chosen) for split, chosen in ids.items()})
 
 
-def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path) -> None:
+def write_evalset(settings: EvaluateSettings, corpus: Path, out: Path, methods: Iterable[Record] = ()) -> None:
+    """If one of the `methods` reads the file `settings.ids` too, it says where that file holds its ids."""
     info = read_json(corpus / "info.json")
     with atomic_files(out) as folder:
         path = folder / "articles.jsonl"
         if settings.ids is None:
             _copy(corpus, settings.split, info[settings.split], settings.size, "sample", path, "`evaluate`")
         else:
-            _copy_listed(settings.ids, corpus, settings.split, settings.size, path)
+            method = next((one for one in methods if "path" in one and Path(one["path"]) == Path(settings.ids)), {})
+            _copy_listed(settings.ids, method, corpus, settings.split, settings.size, path)
         texts = [fingerprint(r["document"], *r.get("references", [r["summary"]])) for r in read_jsonl(path)]
         about = {"corpus": info["corpus"], "language": info["language"], "split": settings.split}
         counts = {"articles": len(texts), "of": info[settings.split], "fingerprint": fingerprint(texts)}
         write_json(folder / "info.json", about | counts | {"also_in_train": _also_in_train(path, corpus, info)})
 
 
-def _copy_listed(listing: str, corpus: Path, split: Split, size: Size, target: Path) -> None:
+def _copy_listed(listing: str, method: Record, corpus: Path, split: Split, size: Size, target: Path) -> None:
     """The articles of a split whose ids stand in the records of the file `listing`, or a sample of them."""
-    wanted = {entry.id for entry in read_file(Path(listing), [replace(ID, needed=True)]) if not entry.blank}
+    entries = read_file(Path(listing), [replace(ID, key=method.get("id"), needed=True)], method.get("encoding"))
+    wanted = {entry.id for entry in entries if not entry.blank}
     path = corpus / f"{split}.jsonl"
     found = [record["id"] for record in read_jsonl(path) if record["id"] in wanted]
     if not found:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
-from typing import Any
+from typing import IO, Any
 
 from copysum.corpus.entry import Entry
 from copysum.corpus.fields import Field, UnclearColumns, check_match, fit, is_chat, match_names
@@ -20,7 +20,7 @@ from copysum.errors import UserError, note
 
 # A spreadsheet runs a cell that starts so, and shows it as text after an apostrophe. A signed number is none.
 FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)(\s*[-+=@＋－＝＠]|[\t\r])")
-SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"
 _ONE_COLUMN = "\x1f"  # a spreadsheet that separates with semicolons leaves the commas of one column unquoted
 _HEADER_WITHIN = 50  # rows, of titles and notes
 _LONGEST_NAME = 40  # characters
@@ -28,6 +28,7 @@ _QUOTED = r"""(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 _LIST = re.compile(rf"\[(?:{_QUOTED},?\s*)++\]")
 _NO_LITERAL = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 _BATCH = 32  # rows, each of which may be as long as a novel
+_FRAME = re.compile(rb"\0\0\0(\(\xb5/\xfd|\x04\"M\x18)")  # a length of 8 bytes ends, and zstd or LZ4 starts
 _EXCEL_CELL = 32_767  # characters
 _CELL_BYTES = 32  # of XML. A workbook may leave out empty cells and rows, and so name billions in a few bytes
 
@@ -35,10 +36,10 @@ _CELL_BYTES = 32  # of XML. A workbook may leave out empty cells and rows, and s
 def read_csv(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
     csv.field_size_limit(MAX_RECORD)
     top = list(islice(source.lines(), _HEADER_WITHIN))
-    ways = [(number, mark) for number, line in enumerate(top) if line.strip() for mark in SEPARATORS]
+    ways = [(number, mark) for number, line in enumerate(top) if line.strip() for mark in _SEPARATORS]
     if not ways:
         return
-    splittings = [Entry(f"{source.name}, line {n + 1}", cells_of(top[n], mark)) for n, mark in ways]
+    splittings = [Entry(f"{source.name}, line {n + 1}", _cells_of(top[n], mark)) for n, mark in ways]
     if (header := _header(splittings, fields)) is None:
         above, separator = 0, _even_separator(top)
     else:
@@ -47,14 +48,21 @@ def read_csv(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
     yield from _records(_csv_rows(source, above, separator), fields, header is not None)
 
 
-def cells_of(line: str, separator: str) -> list[str]:
+def has_header(source: Source, fields: Sequence[Field]) -> bool:
+    """Whether a file whose name gives no format starts with the names of several columns that are wanted."""
+    names = [_cells_of(line[:1000].strip(), mark) for line in islice(source.lines(), 1) for mark in _SEPARATORS]
+    found = [match_names(cells, fields) for cells in names]
+    return any(fit(match, fields) and sum(map(bool, match.values())) > 1 for match in found)
+
+
+def _cells_of(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _even_separator(lines: list[str]) -> str:
     """The one that gives each row of a table without a header the same number of cells."""
     start = "".join(lines)[:MAX_RECORD]  # the parser's limit for a cell
-    for separator in SEPARATORS:
+    for separator in _SEPARATORS:
         quoted = [len(cells) for cells in csv.reader(io.StringIO(start), delimiter=separator) if cells]
         unquoted = [line.count(separator) + 1 for line in lines if line.strip()]
         for widths in (quoted[:-1] or quoted, unquoted):  # the last row may be cut
@@ -239,12 +247,23 @@ def read_arrow(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
     from pyarrow import ipc
 
     with source.open() as file:
+        source.check_size(_stated_size(file))
+        file.seek(0)
         is_feather = file.read(6) == b"ARROW1"
         file.seek(0)
         table = ipc.open_file(file) if is_feather else ipc.open_stream(file)
         batches = map(table.get_batch, range(table.num_record_batches)) if is_feather else table
         wanted = _wanted(table.schema.names, fields)
         yield from _batch_rows((batch.select(wanted) for batch in batches), source)
+
+
+def _stated_size(file: IO[bytes]) -> int:
+    """What Arrow's compressed buffers unpack to. pyarrow does not tell before it has unpacked a whole batch."""
+    size, block = 0, b""
+    while more := file.read(1 << 20):
+        block = block[-11:] + more
+        size += sum(int.from_bytes(block[at.start() - 5 : at.start()], "little") for at in _FRAME.finditer(block, 5))
+    return size
 
 
 def _wanted(names: list[str], fields: Sequence[Field]) -> list[str]:

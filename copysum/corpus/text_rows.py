@@ -17,9 +17,9 @@ _BRACKET = re.compile("|".join(BRACKETS), re.I | re.ASCII)
 
 
 def read_document(source: Source, fields: Sequence[Field]) -> Iterator[Entry]:
-    """One text, with the summary in its target if one is wanted."""
+    """One text, with the summary in its target if it has one."""
     values = {"id": source.label, fields[0].role: _prose(source)}
-    if source.target and any(field.role == "summary" for field in fields):
+    if source.target:
         values["summary"] = _prose(source.target)
     yield Entry(source.name, values=values)
 

@@ -21,22 +21,14 @@ def map_in_order(function: Callable[[T], R], items: Iterable[T], batch: int, alo
     stream = iter(items)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     yield from map(function, islice(stream, alone if cores > 1 else None))
-    if not (chunk := list(islice(stream, batch))):
-        return
-    workers = min(cores, MAX_WORKERS)
+    workers, pending = min(cores, MAX_WORKERS), deque[Future[list[R]]]()
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
-        pending: deque[Future[list[R]]] = deque()
-        while chunk:
-            pending.append(pool.submit(_apply, function, chunk))
+        while chunk := list(islice(stream, batch)):
+            pending.append(pool.submit(list, map(function, chunk)))
             if len(pending) > 2 * workers:
                 yield from pending.popleft().result()
-            chunk = list(islice(stream, batch))
-        while pending:
-            yield from pending.popleft().result()
-
-
-def _apply(function: Callable[[T], R], items: list[T]) -> list[R]:
-    return [function(item) for item in items]
+        for future in pending:
+            yield from future.result()
 
 
 def _end_with_parent() -> None:

@@ -13,12 +13,11 @@ import numpy as np
 
 from copysum import __version__
 from copysum.errors import UserError
-from copysum.evaluation.interface import Measure, Scorer, Text, Value
+from copysum.evaluation.interface import Measure, Scorer, Text, Value, as_words
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.rouge import stems
-from copysum.evaluation.scores import Scores
+from copysum.evaluation.scores import Scores, Variety
 from copysum.evaluation.uncertainty import RESAMPLES, SEED
-from copysum.evaluation.variety import Variety
 from copysum.settings import Language
 from copysum.text.languages import rules_of
 from copysum.text.markup import plain_tokens
@@ -52,14 +51,18 @@ class Article:
     opening: Text | None  # of the document, as long as the summary
     values: dict[str, float]
 
-    @classmethod
-    def of(cls, example: Example, language: Language, tokenize: Callable[[str], str]) -> "Article":
-        texts = (example.prediction, *example.alternatives)
-        summary, *references = (Text(plain_tokens(text), language, tokenize) for text in texts)
-        document = None if example.document is None else Text(plain_tokens(example.document), language, tokenize)
-        values = {"reference_count": float(len(references))} if references else {}
-        opening = document.opening(len(summary.words)) if document else None
-        return cls(summary, references, document, opening, values | dict(example.carried))
+
+def _article(example: Example, language: Language, raw: bool, retokenize: bool) -> Article:
+    def text(given: str, is_summary: bool = True) -> Text:
+        given = plain_tokens(given)
+        words = as_words(given, language, is_summary) if raw else given
+        return Text(words if retokenize else given, language, words)
+
+    summary, *references = map(text, (example.prediction, *example.alternatives))
+    document = None if example.document is None else text(example.document, is_summary=False)
+    values = {"reference_count": float(len(references))} if references else {}
+    opening = document.opening(len(summary.words)) if document else None
+    return Article(summary, references, document, opening, values | dict(example.carried))
 
 
 def start_scorers(models: Mapping[str, Any]) -> dict[str, Scorer]:
@@ -75,22 +78,21 @@ def measure_all(
     examples: Iterable[Example],
     language: Language,
     scorers: Mapping[str, Scorer] | None = None,
-    tokenize: Callable[[str], str] = str,
-    test_set: Callable[[], str] = str,
-    split: str = "newline",
+    raw: bool = False,
+    retokenize: bool = False,
 ) -> Scores:
     """Each measure of each example that has what the measure needs. Texts are not kept.
 
-    `tokenize` turns raw text into words. `test_set` names the articles, once all of them are read.
+    Texts that may be `raw` are tokenized. ROUGE still reads their words as given, unless it is to `retokenize`.
     """
     scorers = scorers or start_scorers({})
     ids: list[str] = []
     columns: dict[str, array[float]] = defaultdict(lambda: array("d", [math.nan] * len(ids)))
     written, expected = Variety(), Variety()
     for batch in _batches(examples):
-        articles = [Article.of(example, language, tokenize) for example in batch]
+        articles = [_article(example, language, raw, retokenize) for example in batch]
         for name, scorer in scorers.items():
-            _take(name, scorer, articles)
+            _take(MEASURES[name], scorer, articles, name)
         for example, article in zip(batch, articles, strict=True):
             for name in columns | article.values:
                 columns[name].append(article.values.get(name, math.nan))
@@ -99,9 +101,10 @@ def measure_all(
             if usual := article.references[0] if article.references else article.opening:
                 expected.add(usual)
     parts = [f"copysum:{__version__}", "tok:unicode", "case:folded", f"stem:{rules_of(language).stemmer}"]
-    parts += [f"split:{split}", "refs:best" if any(count > 1 for count in columns.get("reference_count", ())) else ""]
-    parts += [MEASURES[name].signature.format(model=scorer.name) for name, scorer in scorers.items()]
-    parts += [f"bootstrap:{RESAMPLES}", f"seed:{SEED}", f"n:{len(ids)}", f"set:{test_set()}"]
+    parts += ["split:tokenizer" if retokenize else "split:newline"]
+    parts += ["refs:best"] if any(count > 1 for count in columns.get("reference_count", ())) else []
+    parts += [MEASURES[name].signature.format(model=getattr(one, "name", "")) for name, one in scorers.items()]
+    parts += [f"bootstrap:{RESAMPLES}", f"seed:{SEED}", f"n:{len(ids)}"]
     found = {name: np.array(values) for name, values in columns.items()}
     return Scores("|".join(filter(None, parts)), ids, found, written.percent(), expected.percent())
 
@@ -118,35 +121,32 @@ def _batches(examples: Iterable[Example]) -> Iterator[list[Example]]:
         yield batch
 
 
-def _take(name: str, scorer: Scorer, articles: Sequence[Article]) -> None:
+def _take(measure: Measure, scorer: Scorer, articles: Sequence[Article], name: str) -> None:
     """Give each article one measure's value, with its parts and its control."""
-    measure = MEASURES[name]
-    for article, found in answers(measure, scorer, articles, lambda article: [article.summary]):
-        best = max(found, key=score_of)
+
+    def answers(texts: Callable[[Article], Iterable[Text]]) -> list[tuple[Article, list[Value]]]:
+        """Each article that has what the measure needs, with the values of its `texts` in the summary's place."""
+        asked = [
+            [one for text in texts(article) for one in measure.reads(text, article.references, article.document)]
+            for article in articles
+        ]
+        values = iter(scorer([one for own in asked for one in own]))
+        return [(article, list(islice(values, len(own)))) for article, own in zip(articles, asked, strict=True) if own]
+
+    for article, found in answers(lambda article: [article.summary]):
+        best = max(found, key=_score_of)
         parts = best if isinstance(best, Mapping) else {"score": best}
         article.values |= {name if part == "score" else f"{name}_{part}": value for part, value in parts.items()}
     if measure.control and measure.needs_reference:
-        for article, found in answers(measure, scorer, articles, lambda article: filter(None, [article.opening])):
-            article.values[f"opening_{name}"] = max(map(score_of, found))
+        for article, found in answers(lambda article: filter(None, [article.opening])):
+            article.values[f"opening_{name}"] = max(map(_score_of, found))
     elif measure.control:
-        for article, found in answers(measure, scorer, articles, lambda article: article.references):
-            known = list(filterfalse(math.isnan, map(score_of, found)))
+        for article, found in answers(lambda article: article.references):
+            known = list(filterfalse(math.isnan, map(_score_of, found)))
             article.values[f"reference_{name}"] = fmean(known or [math.nan])
 
 
-def answers(
-    measure: Measure, scorer: Scorer, articles: Sequence[Article], texts: Callable[[Article], Iterable[Text]]
-) -> list[tuple[Article, list[Value]]]:
-    """Each article that has what the measure needs, with the values of its `texts` in the summary's place."""
-    asked = [
-        [one for text in texts(article) for one in measure.reads(text, article.references, article.document)]
-        for article in articles
-    ]
-    values = iter(scorer([one for own in asked for one in own]))
-    return [(article, list(islice(values, len(own)))) for article, own in zip(articles, asked, strict=True) if own]
-
-
-def score_of(value: Value) -> float:
+def _score_of(value: Value) -> float:
     return value["score"] if isinstance(value, Mapping) else value
 
 

@@ -1,16 +1,12 @@
 """Which texts of a user's files are the predictions, the references and the documents."""
 
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from copysum.corpus.entry import Entry
 from copysum.corpus.fields import DOCUMENT, ID, SUMMARY, Field, plain
-from copysum.corpus.folders import holds_files
-from copysum.corpus.layouts import find_texts
-from copysum.corpus.reader import Ids, read_entries, read_file
-from copysum.documents import is_document
+from copysum.corpus.reader import read_file
 from copysum.errors import UserError, note
 from copysum.text.markup import strip_generation
 
@@ -27,7 +23,7 @@ _FIELDS = {
 _LONGEST_ID = 200
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Row:
     where: str
     id: str  # as the reader calls it, which may be by its number
@@ -35,6 +31,13 @@ class Row:
     id_key: str
     texts: dict[str, list[str]]  # by role, cleaned and never blank. A role that its file lacks is absent
     cells: dict[str, str] | None  # its short values, any of which may be an id. None for a line of plain text
+
+    @property
+    def blank(self) -> bool:
+        return not any(self.texts.values())
+
+    def text(self, role: str) -> str:
+        return "".join(self.texts.get(role, ()))
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Inputs:
         keys = {**self.keys, "id": id_key or self.keys.get("id")}
         fields = [replace(one, key=keys.get(one.role), needed=False) for one in (*wanted, ID)]
         stripped = 0
-        for entry in _entries(path, fields, self.encoding):
+        for entry in read_file(path, fields, self.encoding):
             self._used.update((name, plain(key)) for name, key in entry.keys.items())
             texts = self._texts(entry, role)
             if answer := texts.get("prediction"):
@@ -87,20 +90,6 @@ class Inputs:
 
 def lacks(where: str, role: str, names: Mapping[str, object], key: str | None = None) -> str:
     return f"{where}: no key {key or role!r} among {', '.join(map(repr, names)):.200}"
-
-
-def _entries(path: Path, fields: Sequence[Field], encoding: str | None) -> Iterator[Entry]:
-    """The rows or lines of a file. In a folder, and in a format such as PDF, a whole file is one text."""
-    if not holds_files(path) and (path.suffix.lower() in (".txt", ".text") or not is_document(path.name)):
-        yield from read_file(path, fields, encoding)
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        ids = Ids()
-        for source in find_texts([path], Path(scratch), "document"):
-            for entry in read_entries(replace(source, encoding=encoding), fields, ids):
-                if entry.fault:
-                    raise UserError(entry.fault)
-                yield entry if holds_files(path) else replace(entry, given_id="")
 
 
 def _prediction(entry: Entry, key: str | None) -> str:

@@ -1,34 +1,63 @@
 """What a measure is, and the texts that it reads. ROUGE, a model's judgement and a word count are all one kind."""
 
 import pkgutil
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from itertools import chain
-from typing import Protocol
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, pairwise, starmap
 
 import numpy as np
 
 from copysum.evaluation.rouge import stems
 from copysum.evaluation.support import Sources, sentence_stems
 from copysum.settings import Language
+from copysum.text.languages import OTHER_ENDS
 from copysum.text.markup import UNKNOWN
+from copysum.text.numbering import BULLET
+from copysum.text.offsets import offsets
+from copysum.text.words import looks_tokenized, tokenize
 
 # A number, or several: the one under "score", and parts such as "recall", which are stored as NAME_recall.
 Value = float | Mapping[str, float]
 Columns = Mapping[str, np.ndarray]  # a value for each article, NaN where it has none
+Scorer = Callable[[Sequence[tuple["Text", ...]]], Iterable[Value]]  # gets many articles, as a model takes a batch
+
+_ITEM_OR_TURN = re.compile(rf"{BULLET}|[\w.' -]{{1,30}}: ")
+_END = re.compile(rf"[.!?{OTHER_ENDS}]\W{{0,9}}$")
+
+
+@lru_cache(maxsize=64)  # records often share a document
+def as_words(text: str, language: Language, is_summary: bool = True) -> str:
+    """Text that may be raw or tokenized, as the pipeline's words and sentences."""
+    tokenized = text.endswith(" .") or looks_tokenized(text, default=True)
+    if tokenized and is_summary and "\n" in text.strip():  # its sentences are marked already
+        return text
+    return tokenize(text, language, tokenized).replace("< unk >", UNKNOWN)
+
+
+def _in_lines(given: str, tokenized: str) -> str:
+    """With a line break after each sentence. The lines of a list, a chat or a text without capitals are units."""
+    lines, sentences = given.strip().split("\n"), tokenized.split("\n")[:-1]
+    if not sentences or (lines[1:] and (given.islower() or all(map(_ITEM_OR_TURN.match, lines)))):
+        return given
+    spans, counts = offsets(tokenized.split(), given), accumulate(len(sentence.split()) for sentence in sentences)
+    # The tokenizer also cuts a long sentence that has no period.
+    ends = [spans[count - 1][1] for count, sentence in zip(counts, sentences, strict=True) if _END.search(sentence)]
+    return "\n".join(given[start:end] for start, end in pairwise([0, *ends, None]))
 
 
 class Text:
     """A summary, a reference or a document. Each of its forms is worked out once, when a measure asks for it."""
 
-    def __init__(self, given: str, language: Language, tokenize: Callable[[str], str] = str) -> None:
-        self.given, self.language, self._tokenize = given, language, tokenize
+    def __init__(self, given: str, language: Language, tokenized: str | None = None) -> None:
+        self.given, self.language = given, language
+        self.tokenized = given if tokenized is None else tokenized
 
     @cached_property
     def sentences(self) -> list[list[str]]:
         """Lower-cased tokens, punctuation included."""
-        lines = self._tokenize(self.given).lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
+        lines = self.tokenized.lower().replace(UNKNOWN, f" {UNKNOWN} ").split("\n")
         return [words for line in lines if (words := line.split())]
 
     @cached_property
@@ -37,8 +66,10 @@ class Text:
 
     @cached_property
     def lines(self) -> list[list[Hashable]]:
-        """ROUGE's stems of each line as it was given."""
-        return stems(self.given, self.language)
+        """ROUGE's stems of the words as they were given, line by line."""
+        return stems(
+            self.given if self.given == self.tokenized else _in_lines(self.given, self.tokenized), self.language
+        )
 
     @cached_property
     def stems(self) -> list[list[Hashable]]:
@@ -60,20 +91,12 @@ class Text:
         return Text("\n".join(lines), self.language)
 
 
-class Scorer(Protocol):
-    """A measure at work. It gets many articles at once, so that a model can take them as a batch."""
-
-    name: str  # of its model, with the revision
-
-    def __call__(self, texts: Sequence[tuple[Text, ...]]) -> Iterable[Value]: ...
-
-
 @dataclass(frozen=True)
 class Measure:
     """`of` takes a summary and its document, or with `needs_reference` a reference, or with both needs all three.
 
     Of several references, the one that gives the best score counts. A measure with a `model` names as `of` the import
-    path of a `Scorer` class, which is built from the model's name and imported only then.
+    path of a class, which is imported only on request. Built from the model's name, it is a `Scorer` with a `name`.
     """
 
     title: str
@@ -93,7 +116,7 @@ class Measure:
 
     def scorer(self, model: str = "") -> Scorer:
         of = pkgutil.resolve_name(self.of) if isinstance(self.of, str) else self.of
-        return of(model or self.model) if self.model else _OneByOne(of)
+        return of(model or self.model) if self.model else lambda texts: starmap(of, texts)
 
     def reads(self, summary: Text, references: Sequence[Text], document: Text | None) -> list[tuple[Text, ...]]:
         """The arguments of `of` for one summary: once for each reference, and none if it lacks what it needs."""
@@ -103,12 +126,3 @@ class Measure:
         if not self.needs_reference:
             return [(summary, source)]
         return [(summary, one, source) if self.needs_document else (summary, one) for one in references]
-
-
-@dataclass
-class _OneByOne:
-    of: Callable[..., Value]
-    name: str = ""
-
-    def __call__(self, texts: Sequence[tuple[Text, ...]]) -> list[Value]:
-        return [self.of(*arguments) for arguments in texts]

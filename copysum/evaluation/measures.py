@@ -26,10 +26,9 @@ def copied_share(summary: Sequence[str], document: Sequence[str], n: int) -> flo
     return 100 * copied / len(distinct) if distinct else math.nan
 
 
-def copy_rates(summary: Sequence[str], document: Sequence[str]) -> tuple[float, float]:
-    """The thesis's rate, over n = 1..4 as far as the summary reaches, and the paper's, for n = 1. NaN for a blank."""
-    shares = [copied_share(summary, document, n) for n in ORDERS if n <= len(summary)]
-    return (sum(shares) / len(shares), shares[0]) if shares else (math.nan, math.nan)
+def copy_rate(summary: Sequence[str], document: Sequence[str]) -> float:
+    """The thesis's rate, over n = 1..4 as far as the summary reaches. NaN for a blank."""
+    return fmean([copied_share(summary, document, n) for n in ORDERS if n <= len(summary)] or [math.nan])
 
 
 def repetition_rate(summary: Sequence[str]) -> float:
@@ -88,7 +87,7 @@ MEASURES = {
     "copy_rate": Measure(
         "copy",
         "Percent of the 1- to 4-grams that stand in the article.",
-        lambda summary, document: copy_rates(summary.words, document.words)[0],
+        lambda summary, document: copy_rate(summary.words, document.words),
         needs_document=True,
     ),
     "copy_rate_1": Measure(

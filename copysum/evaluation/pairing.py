@@ -26,7 +26,7 @@ def read_examples(path: Path, inputs: Inputs) -> Iterator[Example]:
             rows = _joined(rows, list(inputs.rows(other, role, id_key)), str(path), str(other), role, inputs)
     found = False
     for row in rows:
-        if not any(row.texts.values()):  # an empty row in every file
+        if row.blank:  # in every file
             continue
         if not (found or inputs.references or inputs.documents) and row.texts.keys() == {"prediction"}:
             if row.cells is None:
@@ -35,8 +35,8 @@ def read_examples(path: Path, inputs: Inputs) -> Iterator[Example]:
                 f"{lacks(row.where, 'reference', row.cells, inputs.keys.get('reference'))}. Name it with --reference, "
                 "or name the file of references after this one"
             )
-        prediction, document = ("".join(row.texts.get(role, ())) for role in ("prediction", "document"))
-        yield Example(row.given_id, prediction, None, document or None, row.texts.get("reference", ()))
+        document, references = row.text("document") or None, row.texts.get("reference", ())
+        yield Example(row.given_id, row.text("prediction"), None, document, references)
         found = True
     if not found:
         raise UserError(f"{path}: holds no predictions")
@@ -45,7 +45,7 @@ def read_examples(path: Path, inputs: Inputs) -> Iterator[Example]:
 def by_id(rows: Iterable[Row]) -> dict[str, Row]:
     """Predictions by their ids. A row that was written twice counts once."""
     found: dict[str, Row] = {}
-    for row in (row for row in rows if row.given_id or any(row.texts.values())):
+    for row in (row for row in rows if row.given_id or not row.blank):
         if not row.given_id:
             raise UserError(f"{row.where}: has no id, by which its article would be found")
         if (first := found.setdefault(row.given_id, row)).texts != row.texts:
@@ -53,24 +53,19 @@ def by_id(rows: Iterable[Row]) -> dict[str, Row]:
     return found
 
 
-def refuse_misfit(rows: Sequence[Row], articles: Sequence[tuple[Row, str]], remedy: str) -> None:
-    """`articles` holds the text that each of some `rows` was paired with."""
-    if wrong := _misfit(rows, articles):
+def refuse_misfit(rows: Sequence[Row], pairs: Pairs, remedy: str) -> None:
+    """`pairs` holds some of the `rows`, each with its article."""
+    if wrong := _misfit(rows, pairs):
         raise UserError(
             f"The summaries do not belong to the articles that they would be scored against: the article of "
-            f"{wrong[0].where} is summarized in {wrong[1].where}, and so it is for most. {remedy}"
+            f"{rows[wrong[0]].where} is summarized in {rows[wrong[1]].where}, and so it is for most. {remedy}"
         )
 
 
-def _misfit(rows: Sequence[Row], articles: Sequence[tuple[Row, str]]) -> tuple[Row, Row] | None:
-    places = {id(row): place for place, row in enumerate(rows)}
-    predictions = ["".join(row.texts.get("prediction", ())) for row in rows]
-    found = misfit(predictions, [(places[id(row)], text) for row, text in articles])
-    return (rows[found[0]], rows[found[1]]) if found else None
-
-
-def _articles(pairs: Pairs) -> list[tuple[Row, str]]:
-    return [(row, "\n".join(chain(*other.texts.values()))) for row, other in pairs]
+def _misfit(rows: Sequence[Row], pairs: Pairs) -> tuple[int, int] | None:
+    places = {row: place for place, row in enumerate(rows)}
+    articles = [(places[row], "\n".join(chain(*other.texts.values()))) for row, other in pairs]
+    return misfit([row.text("prediction") for row in rows], articles)
 
 
 def _joined(ours: list[Row], theirs: list[Row], name: str, other_name: str, role: str, inputs: Inputs) -> list[Row]:
@@ -91,7 +86,7 @@ def _joined(ours: list[Row], theirs: list[Row], name: str, other_name: str, role
     numbers_or_lines = not (ids and other_ids) or all(map(_NUMBER.search, ids))
     if numbers_or_lines and not vouched and any(row.cells for row in ours):
         remedy = f"Do {name} and {other_name} number or order their rows differently? Name the ids with --id"
-        refuse_misfit(ours, _articles(pairs), remedy)
+        refuse_misfit(ours, pairs, remedy)
     return [_with_texts(row, other) for row, other in pairs]
 
 
@@ -107,7 +102,7 @@ def _name_their_rows(ours: list[Row], theirs: list[Row]) -> bool:
         return False
     by_number, by_line = [(row, rows[row.given_id]) for row in ours], list(zip(ours, theirs, strict=False))
     is_bare = ours[0].given_id.isdigit()
-    return not is_bare or bool(_misfit(ours, _articles(by_line)) and not _misfit(ours, _articles(by_number)))
+    return not is_bare or bool(_misfit(ours, by_line) and not _misfit(ours, by_number))
 
 
 def _by_id(ours: list[Row], theirs: list[Row], other_name: str) -> Pairs:
@@ -127,7 +122,7 @@ def _by_id(ours: list[Row], theirs: list[Row], other_name: str) -> Pairs:
             + ("The predictions' ids may be only row numbers. " if counted else "")
             + "If the ids stand under another key, name it with --id"
         )
-    if left := sum(any(row.texts.values()) for row in theirs if not {row.id, row.given_id} & wanted.keys()):
+    if left := sum(not row.blank for row in theirs if not {row.id, row.given_id} & wanted.keys()):
         note(f"{other_name}: records that have no prediction, and are not scored: {left:,}")
     return [(row, found[name]) for name, row in wanted.items()]
 
@@ -161,19 +156,15 @@ def _unique_columns(rows: list[Row]) -> Iterator[tuple[str, list[str]]]:
 
 def _as_one_text(rows: list[Row], others: list[Row], role: str) -> list[Row]:
     """Beside a single text, a plain file is one text too: any document, or a summary that is only wrapped."""
-    if (
-        sum(any(row.texts.values()) for row in others) != 1
-        or len(rows) < 2
-        or any(row.cells or row.given_id for row in rows)
-    ):
+    if sum(not row.blank for row in others) != 1 or len(rows) < 2 or any(row.cells or row.given_id for row in rows):
         return rows
-    whole = clean("\n".join("".join(row.texts.get(role, ())) for row in rows))
+    whole = clean("\n".join(row.text(role) for row in rows))
     return [replace(rows[0], texts={role: [whole]})] if whole and (role == "document" or "\n" not in whole) else rows
 
 
 def _by_line(ours: list[Row], theirs: list[Row], name: str, other_name: str) -> Pairs:
     for row, other in zip_longest(ours, theirs):
-        if not (row and other) and any((row or other).texts.values()):  # empty lines at the end do no harm
+        if not (row and other) and not (row or other).blank:  # empty lines at the end do no harm
             longer, shorter = (name, other_name) if row else (other_name, name)
             raise UserError(
                 f"{longer} holds {max(len(ours), len(theirs)):,} texts, and {shorter} {min(len(ours), len(theirs)):,}. "

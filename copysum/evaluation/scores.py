@@ -1,20 +1,42 @@
 """Every measure of one system: per article, and as corpus scores with intervals and a signature."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from copysum.evaluation.interface import Columns
+from copysum.evaluation.interface import Text
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import intervals
 from copysum.storage.files import read_json, write_text
+from copysum.text.markup import UNKNOWN
 
 LOSS = ("loss_sum", "loss_count")  # of a prediction's reference. They are stored for the paired test, and have no mean
-_ROWS = 1_000  # articles whose scores are held as Python's own numbers at once
+SAME_TEXT = "writes nearly the same text for every document"
+_ENOUGH = 5  # texts, to speak of "every document"
+
+
+class Variety:
+    """The percent of a text's distinct words that another text lacks, over all pairs of the texts that were added."""
+
+    def __init__(self) -> None:
+        self.texts, self.holders = 0, Counter[str]()
+
+    def add(self, text: Text) -> None:
+        self.texts += 1
+        # Blank texts are alike, and so are unknown words.
+        self.holders.update({word if isinstance(word, str) else UNKNOWN for word in chain(*text.lines)} or {""})
+
+    def percent(self) -> float | None:
+        if self.texts < _ENOUGH:
+            return None
+        shared = sum(count * (count - 1) for count in self.holders.values())
+        return round(100 - 100 * shared / (self.holders.total() * (self.texts - 1)), 4)
 
 
 @dataclass(frozen=True)
@@ -30,15 +52,26 @@ class Scores:
         """Why the system is broken, as a phrase that follows its name. Empty if it is not."""
         if self.variety is None or self.variety >= (self.expected_variety or 0) / 2:
             return ""
-        shared = f"two of its summaries share {100 - self.variety:.0f}% of their words"
-        return f"writes nearly the same text for every document ({shared})"
+        return f"{SAME_TEXT} (two of its summaries share {100 - self.variety:.0f}% of their words)"
 
     @property
     def broken(self) -> bool:
         return bool(self.fault)
 
+    def on(self, test_set: str) -> "Scores":
+        """With the name of the articles in its signature."""
+        return replace(self, signature=f"{self.signature}|set:{test_set}")
+
     def means(self) -> dict[str, float | None]:
-        return means(self.articles)
+        """The corpus score of each column: the measure's own, or else the mean over the articles that have a value."""
+
+        def corpus_score(name: str) -> float | None:
+            if np.isnan(self.articles[name]).all():
+                return None
+            own = MEASURES[name].corpus if name in MEASURES else None
+            return float(own(self.articles) if own else np.nanmean(self.articles[name]))
+
+        return {name: corpus_score(name) for name in self.articles if name not in LOSS}
 
     def tested(self) -> list[str]:
         return [name for name, measure in MEASURES.items() if measure.tested and name in self.articles]
@@ -55,15 +88,12 @@ class Scores:
             "signature": self.signature,
         }
 
-    def columns(self, part: slice = slice(None)) -> dict[str, list[Any]]:
-        found = {name: values[part] for name, values in self.articles.items()}
-        rounded = {name: np.where(np.isnan(v), np.array(None), v.round(4)).tolist() for name, v in found.items()}
-        return {"id": self.ids[part], **rounded}
+    def columns(self) -> dict[str, list[Any]]:
+        return {"id": self.ids, **{name: _stored(values) for name, values in self.articles.items()}}
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        for start in range(0, len(self.ids), _ROWS):
-            columns = self.columns(slice(start, start + _ROWS))
-            yield from (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        for name, values in zip(self.ids, np.column_stack(list(self.articles.values())), strict=True):
+            yield {"id": name, **dict(zip(self.articles, _stored(values), strict=True))}
 
     def save(self, path: Path) -> None:
         write_text(path, json.dumps({**self.summary(), "per_article": self.columns()}, ensure_ascii=False) + "\n")
@@ -76,13 +106,5 @@ class Scores:
         return cls(saved["signature"], ids, articles, saved.get("variety"), saved.get("expected_variety"))
 
 
-def means(articles: Columns) -> dict[str, float | None]:
-    """The corpus score of each column: the measure's own, or else the mean over the articles that have a value."""
-
-    def corpus_score(name: str) -> float | None:
-        if np.isnan(articles[name]).all():
-            return None
-        own = MEASURES[name].corpus if name in MEASURES else None
-        return float(own(articles) if own else np.nanmean(articles[name]))
-
-    return {name: corpus_score(name) for name in articles if name not in LOSS}
+def _stored(values: np.ndarray) -> list[float | None]:
+    return np.where(np.isnan(values), np.array(None), values.round(4)).tolist()

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from copysum.errors import UserError
 from copysum.evaluation.inputs import Inputs
+from copysum.evaluation.interface import as_words
 from copysum.evaluation.pairing import by_id, refuse_misfit
-from copysum.evaluation.prediction_files import as_words
 from copysum.evaluation.rouge import stems
 from copysum.storage.files import Record
 from copysum.systems.baselines.kinds import File
@@ -66,13 +67,9 @@ class FromFile(System):
             )
         rows = [self.by_id[name] for name in ids]
         if all(name[-1].isdigit() for name in ids):  # such ids may only count rows, and each file in its own way
-            paired = [
-                (self.by_id[one["id"]], f"{one['summary']}\n{one['document']}")
-                for one in map(articles.__getitem__, indices)
-            ]
-            remedy = (
-                "Its ids seem to number other rows than the corpus's. Summarize the corpus's own file, or give both ids"
-            )
-            refuse_misfit(list(self.by_id.values()), paired, remedy)
-        texts = ["".join(row.texts.get("prediction", ())) for row in rows]
-        return [{"prediction": as_words(text, self.language), "raw_prediction": text} for text in texts]
+            texts = ({role: [articles[index][role]] for role in ("summary", "document")} for index in indices)
+            pairs = [(row, replace(row, texts=own)) for row, own in zip(rows, texts, strict=True)]
+            remedy = "Its ids seem to number other rows. Summarize the corpus's own file, or give both ids"
+            refuse_misfit(list(self.by_id.values()), pairs, remedy)
+        written = [row.text("prediction") for row in rows]
+        return [{"prediction": as_words(text, self.language), "raw_prediction": text} for text in written]
