@@ -135,7 +135,7 @@ def test_a_story_without_an_article_is_left_out_of_training_but_kept_in_test(tmp
     assert [record["document"] for record in corpus["test"]] == ["", "A test article ."]
     info, shown = read_json(tmp_path / "corpus" / "info.json"), capsys.readouterr().err
     assert (info["left_out"], info["also_in_train"]) == ({"no document": 2}, {"validation": 0, "test": 0})
-    assert "Left out, no document: 2" in shown
+    assert "Left out, no document: 2 (first: " in shown and str(tmp_path) not in shown
     assert "test pair with no document: 1" in shown
 
 
@@ -177,7 +177,9 @@ def test_a_subset_records_its_ids_and_says_when_the_corpus_is_smaller(tmp_path, 
     assert read_json(tmp_path / "mini" / "ids.json") == {"train": ["0", "1", "2"], "validation": ["5", "6"]}
     about = {"corpus": "local", "language": "en", "dataset": "mini", "pick": "head"}
     assert read_json(tmp_path / "mini" / "info.json") == about | {"train": 3, "validation": 2}
-    assert "asks for 500 validation pairs, but the corpus has only 2" in capsys.readouterr().err
+    assert "asks for" not in capsys.readouterr().err
+    write_subset("big", DatasetSettings(train=9, validation=1), "head", tmp_path / "tokenized", tmp_path / "big")
+    assert "asks for 9 train pairs, but the corpus has only 5" in capsys.readouterr().err
 
 
 def test_the_evalset_is_a_fixed_sample(tmp_path):

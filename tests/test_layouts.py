@@ -242,16 +242,19 @@ def test_scitldr_has_the_stated_checksums_and_three_references_of_21_words(tmp_p
 
 
 @pytest.mark.parametrize(("limit", "parts"), [(4, 1), (5, 2)])
-def test_a_part_is_fetched_only_while_pairs_are_missing(tmp_path, monkeypatch, limit, parts):
+def test_a_part_is_fetched_only_while_pairs_are_missing(tmp_path, monkeypatch, capsys, limit, parts):
     fetched = []
 
     def fetch(download, folder):
         fetched.append(download.name)
-        return save(folder, "a.jsonl", as_jsonl([{"text": f"{download.name} {n}", "summary": "s"} for n in range(4)]))
+        return save(
+            folder, "a.jsonl", as_jsonl([{"document": f"{download.name} {n}", "summary": "s"} for n in range(4)])
+        )
 
     monkeypatch.setattr("copysum.corpus.pairs.fetch", fetch)
     build_corpus("dewiki", CorpusSettings(**CORPORA["dewiki"] | {"limit": limit}), None, tmp_path, tmp_path / "out")
     assert [name.partition(".")[0][-9:] for name in fetched] == ["articles1", "articles2"][:parts]
+    assert capsys.readouterr().err == f"Pairs of dewiki: {limit - 2} train, 1 validation, 1 test\n"
 
 
 @pytest.mark.parametrize(

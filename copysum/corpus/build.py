@@ -12,7 +12,7 @@ from copysum.corpus.pairs import Tally, read_corpus
 from copysum.corpus.settings import CorpusSettings
 from copysum.corpus.splits import SPLITS, also_in_train, final_splits
 from copysum.corpus.workers import map_in_order
-from copysum.errors import UserError, note
+from copysum.errors import UserError, detail, note
 from copysum.progress import Progress
 from copysum.settings import Language
 from copysum.storage.files import atomic_files, json_line, read_json, write_json
@@ -41,15 +41,21 @@ def build_corpus(
         waiting = stack.enter_context(tempfile.TemporaryFile(dir=folder))
         records = read_corpus(settings, local, downloads, tally, watched, folder)
         waiting.writelines(json_line(record).encode() for _, record in Progress(records, "read", unit=" pairs"))
+        # A user can mend their own files. What a published corpus lacks is only for the log.
+        tell = detail if settings.files else note
+        root = local and (local if local.is_dir() else local.parent).as_posix()
         for line in tally.lines():
-            note(line)
-        splits = final_splits(tally.pairs, settings.split, keep_overlap)
+            tell(line.replace(f"(first: {root}/", "(first: "))
+        splits = final_splits(tally.pairs, settings.split, keep_overlap, tell)
         files = {split: stack.enter_context((folder / f"{split}.jsonl").open("wb")) for split in SPLITS}
         waiting.seek(0)
         for split, saved in zip(splits, waiting, strict=True):
             if split:
                 files[split].write(saved)
         sizes: dict[str, int] = {split: splits.count(split) for split in SPLITS}
+        if settings.files:
+            shown = ", ".join(f"{size:,} {split}" for split, size in sizes.items())
+            note(f"Pairs of {name}: {shown}" + (f"; {tally.left_out.total():,} left out" if tally.left_out else ""))
         info = {"corpus": name, "language": settings.language, **sizes, "tokenized": settings.tokenized}
         counts = {"left_out": dict(tally.left_out), "repeats": tally.repeats()}
         overlap = {"removed_from_train": splits.count(None), "also_in_train": also_in_train(tally.pairs, splits)}

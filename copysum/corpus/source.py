@@ -37,6 +37,10 @@ REMEDY = "Save it as UTF-8, or name its encoding with --encoding or the corpus's
 _note_once = cache(note)  # some readers open a file several times
 
 
+class NotText(UserError):
+    """The file is binary, or in an encoding that must be named."""
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     name: str  # as the user knows it
@@ -131,7 +135,7 @@ def decode_pieces(
         try:
             while piece := text.readline(MAX_RECORD + 1):
                 if not before and piece.count("\0") > len(piece) // 3:
-                    raise UserError(f"{name}: holds zero bytes, so it is not text in {encoding}. {REMEDY}")
+                    raise NotText(f"{name}: holds zero bytes, so it is not text in {encoding}. {REMEDY}")
                 if (before, piece) != ("\r", "\r\n"):  # Python's csv module ends rows so on Windows
                     line = piece.lstrip("\ufeff")  # files that were joined keep their byte-order marks
                     yield line.rstrip("\r\n") + "\n" if "\r" in line[-2:] else line
@@ -155,7 +159,7 @@ def _encoding(start: bytes, name: str) -> str:
         preemptive_behaviour=False,
     ).best()
     if best is None:
-        raise UserError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252. {REMEDY}")
+        raise NotText(f"{name}: not text in UTF-8, UTF-16 or Windows-1252. {REMEDY}")
     if best.encoding == "cp1252":
         _note_once(f"{name}: not UTF-8, so it is read as cp1252. Name another encoding with --encoding")
     return best.encoding

@@ -5,7 +5,7 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from copysum.corpus.settings import SplitSettings
@@ -68,9 +68,11 @@ def draw_splits(keys: Sequence[int], missing: Sequence[Split], settings: SplitSe
     return [drawn.get(key, "train") for key in keys]
 
 
-def final_splits(pairs: Sequence[Pair], settings: SplitSettings, keep_overlap: bool = False) -> list[Split | None]:
+def final_splits(
+    pairs: Sequence[Pair], settings: SplitSettings, keep_overlap: bool = False, tell: Callable[[str], None] = note
+) -> list[Split | None]:
     """The split of each pair, and None for a training pair whose document is also in validation or test."""
-    splits = _complete_splits(pairs, settings)
+    splits = _complete_splits(pairs, settings, tell)
     held_out = {pair.copy_key for pair, split in zip(pairs, splits, strict=True) if split != "train"} - {copy_key("")}
     leaks = {n for n, split in enumerate(splits) if split == "train" and pairs[n].copy_key in held_out}
     if leaks and keep_overlap:
@@ -83,7 +85,7 @@ def final_splits(pairs: Sequence[Pair], settings: SplitSettings, keep_overlap: b
     return [None if n in leaks else split for n, split in enumerate(splits)]
 
 
-def _complete_splits(pairs: Sequence[Pair], settings: SplitSettings) -> list[Split]:
+def _complete_splits(pairs: Sequence[Pair], settings: SplitSettings, tell: Callable[[str], None]) -> list[Split]:
     """Missing splits are drawn from train, or from the one part that there is."""
     parts = Counter(pair.split for pair in pairs)
     if None in parts and len(parts) > 1:
@@ -94,7 +96,7 @@ def _complete_splits(pairs: Sequence[Pair], settings: SplitSettings) -> list[Spl
     splits = [pair.split if pair.split and pair.split != pool else next(drawn) for pair in pairs]
     if missing:
         shown = ", ".join(f"{splits.count(split):,} {split}" for split in SPLITS)
-        note(f"Drew {' and '.join(missing)} from the {pool or 'unsplit'} pairs with seed {settings.seed}: {shown}")
+        tell(f"Drew {' and '.join(missing)} from the {pool or 'unsplit'} pairs with seed {settings.seed}: {shown}")
     return splits
 
 

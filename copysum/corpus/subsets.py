@@ -1,6 +1,6 @@
 """Nested subsets of a corpus to train on, and the articles to score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from copysum.corpus.fields import ID
 from copysum.corpus.reader import read_file
 from copysum.corpus.settings import DatasetSettings, EvaluateSettings, Pick, Size
 from copysum.corpus.splits import copy_key, rank
-from copysum.errors import UserError, note
+from copysum.errors import UserError, detail, note
 from copysum.settings import Split
 from copysum.storage.files import Record, atomic_files, fingerprint, read_json, read_jsonl, write_json, write_jsonl
 
@@ -28,7 +28,8 @@ def write_subset(name: str, settings: DatasetSettings, pick: Pick, corpus: Path,
     with atomic_files(out) as folder:
         for split, size in settings:
             path = folder / f"{split}.jsonl"
-            _copy(corpus, split, info[split], size, pick, path, f"The dataset {name}")
+            tell = note if split == "train" else detail  # results are compared by the number of training pairs
+            _copy(corpus, split, info[split], size, pick, path, f"The dataset {name}", tell)
             ids[split] = [record["id"] for record in read_jsonl(path)]
         write_json(folder / "ids.json", ids)
         about = {"corpus": info["corpus"], "language": info["language"], "dataset": name, "pick": pick}
@@ -76,9 +77,18 @@ def _also_in_train(articles: Path, corpus: Path, info: Record) -> int:
     return sum(key in train for key in keys(articles))
 
 
-def _copy(corpus: Path, split: str, total: int, size: Size, pick: Pick, target: Path, asker: str) -> None:
+def _copy(
+    corpus: Path,
+    split: str,
+    total: int,
+    size: Size,
+    pick: Pick,
+    target: Path,
+    asker: str,
+    tell: Callable[[str], None] = note,
+) -> None:
     if size != "all" and size > total:
-        note(f"{asker} asks for {size:,} {split} pairs, but the corpus has only {total:,}: all of them are used")
+        tell(f"{asker} asks for {size:,} {split} pairs, but the corpus has only {total:,}: all of them are used")
     chosen = choose(total, size, pick)
     with (corpus / f"{split}.jsonl").open("rb") as lines, target.open("wb") as file:
         file.writelines(line for index, line in enumerate(lines) if index in chosen)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copysum.corpus.source import Source, decode_lines
+from copysum.corpus.source import NotText, Source, decode_lines
 from copysum.errors import UserError
 from copysum.progress import Progress
 from copysum.text.vocabulary import PAD, SPECIALS, Vocabulary
@@ -77,9 +77,12 @@ def _lines(path: Path, member: str | None) -> Generator[tuple[int, str], None, N
     """The numbered lines that are not empty. word2vec cuts long words inside a character, which harms no other word."""
     with Source.at(path).open() as file:
         data = zipfile.Path(file, member).open("rb") if member else file
-        for number, line in enumerate(decode_lines(data, str(path), errors="replace"), 1):
-            if line := line.replace("\t", " ").rstrip(" \n"):
-                yield number, line
+        try:
+            for number, line in enumerate(decode_lines(data, str(path), errors="replace"), 1):
+                if line := line.replace("\t", " ").rstrip(" \n"):
+                    yield number, line
+        except NotText:
+            raise UserError(f"{path} is not GloVe or word2vec text: save binary vectors as text, in UTF-8") from None
 
 
 def _choose_member(path: Path, width: int, member: str | None) -> str | None:
