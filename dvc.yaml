@@ -48,7 +48,7 @@ stages:
     cmd: python -m stages.evalset data/tokenized data/evalset
     deps: [data/tokenized, data/links/evaluate.ids,
       stages/evalset.py, copysum/corpus, copysum/text, copysum/documents]
-    params: [evaluate, evaluate.size]
+    params: [evaluate, evaluate.size, methods]
     outs: [data/evalset/info.json, data/evalset/articles.jsonl]
 
   # CopyNet: the runs of `matrix`
