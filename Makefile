@@ -5,7 +5,7 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/$(if $(WINDOWS),Scripts,bin)$(if $(findstring ;,$(PATH)),;,:)$(PATH)
 SHELL := bash
 
-.PHONY: run test test-slow lint install bench-measures
+.PHONY: run test test-slow test-install lint install bench-measures
 
 run: install
 	@copysum run
@@ -14,7 +14,10 @@ test: install
 	python -m pytest -n 2 --dist worksteal -m "not slow"
 
 test-slow: install
-	python -m pytest -m slow
+	python -m pytest -n 2 --dist worksteal -m "slow and not install"
+
+test-install: install
+	python -m pytest -m install
 
 lint: install
 	ruff check .

@@ -1,5 +1,6 @@
 # Params.runs() in copysum/project/params.py lists the same runs, and a test holds the two together.
 # A stage's deps name the code that can change its outputs, so that a change to the report retrains nothing.
+# A kind's own code reaches its stages as a hash, which the `settle` stages write.
 # Every output is a file: DVC deletes an output before its stage runs, and a folder may hold files of the user's.
 # DVC's run cache overlooks any key called `size` inside a section, so those keys are also named on their own.
 stages:
@@ -76,6 +77,12 @@ stages:
     params: ['embeddings.${item.embedding}', 'recipes.${recipe}.clip', precision]
     outs: ['data/embedded/${key}.json']
 
+  settle_recipe:
+    cmd: python -m stages.settle_recipe data/systems/recipe.json
+    deps: [data/checked, stages/settle_recipe.py, copysum]
+    params: ['recipes.${recipe}.clip']
+    outs: [data/systems/recipe.json]
+
   train:
     matrix: &matrix
       dataset: ${matrix.dataset}
@@ -83,13 +90,11 @@ stages:
       embedding: ${matrix.embedding}
       seed: ${matrix.seed}
     cmd: >-
-      python -m stages.train ${key} data/subsets/${item.dataset} models/${key} data/runs/${key}
+      python -m stages.train ${key} data/subsets/${item.dataset} models/${key} data/runs/${key} data/systems/recipe.json
       data/vocabulary.json data/vectors/${item.embedding}.safetensors data/embedded/${item.dataset}-${item.embedding}.json
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, 'data/vectors/${item.embedding}.safetensors',
       'data/embedded/${item.dataset}-${item.embedding}.json',
-      stages/train.py, stages/settled.py, copysum/systems/copynet, copysum/systems/system.py, copysum/training,
-      copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text, copysum/evaluation/rouge.py,
-      copysum/systems/selection.py, copysum/systems/extractor, copysum/systems/baselines/oracle.py]
+      data/systems/recipe.json, stages/train.py, stages/settled.py]
     params:
       - embeddings.${item.embedding}
       - recipes.${recipe}.clip
@@ -106,12 +111,10 @@ stages:
 
   predict:
     matrix: *matrix
-    cmd: python -m stages.predict ${key} data/evalset data/runs/${key} models/${key}
+    cmd: python -m stages.predict ${key} data/evalset data/runs/${key} models/${key} data/systems/recipe.json
     deps: ['models/${key}/config.json', 'models/${key}/vocabulary.json', 'models/${key}/weights.safetensors',
       'models/${key}/selector.safetensors', data/evalset,
-      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py, copysum/systems/copynet,
-      copysum/systems/system.py, copysum/training, copysum/embeddings, copysum/hub/loading.py, copysum/compute, copysum/text,
-      copysum/systems/selection.py, copysum/systems/extractor, copysum/evaluation/rouge.py]
+      data/systems/recipe.json, stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
     params: ['recipes.${recipe}.decode', 'embeddings.${item.embedding}', precision]
     outs: &predicted
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing
@@ -130,7 +133,7 @@ stages:
       metrics:
         - metrics/${key}.json: {cache: false}
 
-  # The entries of `systems`. What `settle` writes holds a hash of their kind's code.
+  # The entries of `systems`
 
   settle:
     matrix: {system: '${systems}'}

@@ -16,11 +16,11 @@ from stages.context import all_params, local, param, shared
 
 
 def settled_run(name: str, inputs: Sequence[Path]) -> RunSpec:
-    """`inputs` are what `settle` wrote for an entry, or the files that were prepared for a recipe."""
+    """`inputs` are what a `settle` stage wrote, and then the files that were prepared for a recipe."""
     run = {run.name: run for run in parse_past_params(all_params()).runs()}[name]
     settings = run.settings
     if isinstance(settings, CopyNetKind):
-        settings = settings.model_copy(update={"prepared": _prepared(settings, *inputs)})
+        settings = settings.model_copy(update={"prepared": _prepared(settings, *inputs[1:])})
     elif isinstance(settings, AllenNLP):
         settings = settings.model_copy(update={"vocabulary": inputs[0]})
     else:

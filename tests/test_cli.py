@@ -65,6 +65,7 @@ def test_clean_deletes_frozen_vectors_and_keeps_checkpoints(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.install
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_outside_the_checkout_runs_the_pipeline(tmp_path, source):
     package = f"git+{ROOT.as_uri()}"

@@ -18,7 +18,7 @@ from copysum.systems.extractor.settings import Extractor
 from copysum.systems.extractor.system import ExtractorSystem
 from copysum.systems.system import Task
 from copysum.text.vocabulary import END, Vocabulary
-from stages import context, embed, train, vectors
+from stages import context, embed, settle_recipe, train, vectors
 from stages import predict as predict_stage
 from stages.settled import settled_run
 from tests import tiny_models
@@ -75,7 +75,9 @@ def run_stages(tiny_params, tmp_path, monkeypatch):
         table, manifest, out = tmp_path / "vectors.safetensors", tmp_path / "manifest.json", tmp_path / "model"
         vectors.main(embedding, vocabulary, table)
         embed.main(embedding, subset, manifest)
-        train.main(f"mini-{encoder}-{embedding}-1", subset, out, tmp_path / "run", vocabulary, table, manifest)
+        settle_recipe.main(stamp := tmp_path / "recipe.json")
+        inputs = stamp, vocabulary, table, manifest
+        train.main(f"mini-{encoder}-{embedding}-1", subset, out, tmp_path / "run", *inputs)
         return saved[-1].cpu(), out
 
     yield run
@@ -111,7 +113,7 @@ def test_allennlps_settings_reach_the_folder_and_share_the_store(run_stages):
 
 def test_the_tasks_seed_alone_decides_the_first_weights(run_stages, tmp_path):
     run_stages("bilstm", "plain")
-    inputs = [tmp_path / name for name in ("vocabulary.json", "vectors.safetensors", "manifest.json")]
+    inputs = [tmp_path / name for name in ("recipe.json", "vocabulary.json", "vectors.safetensors", "manifest.json")]
     kinds = {
         CopyNetSystem: settled_run("mini-bilstm-plain-1", inputs).settings,
         ExtractorSystem: Extractor(kind="extractor", width=8, train={"epochs": 1}),
@@ -280,7 +282,7 @@ def test_a_full_disk_gives_one_line_and_spoils_nothing(run_stages, tmp_path, cap
     _, folder = run_stages("bilstm", "plain", "matrix.seed=[1,2]")
     subset, run = tmp_path / "subset", tmp_path / "run"
     write_jsonl(subset / "articles.jsonl", toy_records(8))
-    inputs = [tmp_path / name for name in ("vocabulary.json", "vectors.safetensors", "manifest.json")]
+    inputs = [tmp_path / name for name in ("recipe.json", "vocabulary.json", "vectors.safetensors", "manifest.json")]
     stages = {
         "train": lambda: train.main("mini-bilstm-plain-2", subset, folder, run, *inputs),
         "predict": lambda: predict_stage.main("mini-bilstm-plain-1", subset, run, folder),

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -22,10 +21,8 @@ STAGES = {name: s for name, s in yaml.safe_load((ROOT / "dvc.yaml").read_text())
 CODE = ("copysum", "stages", "reference")
 # These only check the params and hand them on.
 PLUMBING = (*stamp.PLUMBING, "stages/context.py", "copysum/project/params.py", "copysum/systems/kinds.py")
-# The same three modules serve every kind. A kind's own code is in the deps, or in the hash that `settle` writes.
+# The same three modules serve every kind. A kind's own code is in the hash that a `settle` stage writes.
 SHARED = ("stages/train.py", "stages/predict.py", "stages/settled.py")
-KIND_OF = {"train": "copynet", "predict": "copynet"}
-NEVER_RUN = {"predict": ("copysum/evaluation/rouge.py",), "train": ("copysum/systems/runs.py",)}
 
 
 def imports(file):
@@ -71,9 +68,6 @@ def test_deps_cover_what_a_stage_runs(name):
     used = set()
     for entry in entries(name):
         used |= {entry, "stages/settled.py"} if entry in SHARED else reached(entry, PLUMBING)
-    if name in KIND_OF:
-        system = KINDS[KIND_OF[name]].system.partition(":")[0]
-        used |= {file for file in stamp.code_of(system) if file not in NEVER_RUN[name]}
     assert [file for file in sorted(used) if not file.startswith(code_deps(name))] == []
     assert all((ROOT / dep).exists() for dep in code_deps(name))
 
@@ -82,14 +76,14 @@ def test_deps_cover_what_a_stage_runs(name):
 def test_what_cannot_change_a_model_retrains_nothing(file):
     assert (ROOT / "copysum" / file).is_file()
     due = {name for name in STAGES if f"copysum/{file}".startswith(code_deps(name))}
-    assert due <= {"plot", "settle", "settle_extra", "settle_baseline"}
+    assert due <= {"plot", "settle", "settle_recipe", "settle_extra", "settle_baseline"}
     assert f"copysum/{file}" not in stamp.code_of(*(kind.system.partition(":")[0] for kind in KINDS.values()))
 
 
 def test_an_edit_to_one_kind_changes_its_stamp_and_no_other(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "copysum", tmp_path / "copysum", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(stamp, "ROOT", tmp_path)
-    kinds = ["extractor", "seq2seq", "lead"]
+    kinds = ["copynet", "extractor", "seq2seq", "lead"]
 
     def changed_by(file):
         before = {kind: stamp.code_stamp(kind) for kind in kinds}
@@ -100,10 +94,13 @@ def test_an_edit_to_one_kind_changes_its_stamp_and_no_other(tmp_path, monkeypatc
     assert changed_by("systems/extractor/network.py") == ["extractor"]
     assert changed_by("systems/seq2seq/settings.py") == ["seq2seq"]
     assert changed_by("systems/baselines/extracts.py") == ["lead"]
-    assert changed_by("systems/copynet/network.py") == []
-    assert changed_by("training/settings.py") == ["extractor", "seq2seq"]  # it holds the defaults of training
-    others = [f"copysum/systems/{kind}/" for kind in ("seq2seq", "baselines")]  # the extractor is its selector
-    assert not any(other.startswith(code_deps(name)) for other, name in product(others, KIND_OF))
+    assert changed_by("systems/copynet/network.py") == ["copynet"]
+    assert changed_by("training/settings.py") == [
+        "copynet",
+        "extractor",
+        "seq2seq",
+    ]  # it holds the defaults of training
+    assert changed_by("systems/selection.py") == []
 
 
 def test_a_kind_that_selects_has_the_selectors_code_in_its_stamp():

@@ -17,7 +17,7 @@ from tests.invented import write_table
 from tests.workspaces import ENVIRONMENT, call
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.install]
 
 
 @pytest.fixture(scope="module")
