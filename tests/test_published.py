@@ -8,8 +8,6 @@ import pytest
 from copysum.evaluation.evalset import Evalset
 from copysum.project.study import plan_study
 from copysum.report.published import published, published_for_others
-from copysum.report.tables import tables
-from tests.scored_runs import hitting, section_of, write_articles, write_run
 
 ROOT = Path(__file__).parents[1]
 TEST_SPLITS = {"cnndm": 11_490, "swisstext": 10_000}
@@ -81,10 +79,3 @@ def test_other_articles_get_none():
     assert shown("table-6-1", size=819)[0] == []  # a file of dialogues under the corpus's name
     assert published("lead3", None, Evalset("local", "en", "test", 819, 819, "")) is None
     assert published("lead3", None, Evalset("dewiki", "de", "test", 9, 9, "")) is None
-
-
-@pytest.mark.parametrize(("of", "cell"), [(20, "40.34 / 17.70 / 36.57"), (30, "40.34 / 17.70 / 36.57†")])
-def test_a_figure_is_marked_where_only_a_sample_was_scored(tmp_path, of, cell):
-    write_articles(tmp_path, corpus="cnndm", of=of)
-    write_run(tmp_path, "lead3", {"kind": "baseline"}, hitting(5))
-    assert tables(section_of(tmp_path))[0].rows[0][-1].text == cell

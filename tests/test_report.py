@@ -183,7 +183,7 @@ def test_only_seeds_of_the_same_thing_are_joined(scored, system, params, joined)
     (section,) = analyse([Experiment.merged("both", [one, two])], "rouge1")
     apart = {"mini-bilstm-plain (one)": 20, "mini-bilstm-plain (two)": 40}
     expected = {"mini-bilstm-plain": 30} if joined else apart
-    assert {row.title: row.score("rouge1") for row in section.variants} == pytest.approx(expected)
+    assert {row.title: row.means["rouge1"] for row in section.variants} == pytest.approx(expected)
 
 
 def test_intervals_are_those_of_scipy(section):
@@ -202,7 +202,7 @@ def test_intervals_are_those_of_scipy(section):
 
 def test_a_variant_is_tested_against_the_strongest_lead_and_systems_that_differ_in_one_factor(section):
     kinds = ("plain", "lead", "factor")
-    found = {(pair.variant.name, pair.other.name): pair.result for pair in section.against(*kinds)}
+    found = {(pair.variant.name, pair.other.name): pair.result for kind in kinds for pair in section.against(kind)}
     assert {pair: round(result.difference) for pair, result in found.items()} == {
         ("mini-bilstm-gpt", "mini-bilstm-plain"): 30,
         ("small-bilstm-gpt", "small-bilstm-plain"): 0,
@@ -214,16 +214,16 @@ def test_a_variant_is_tested_against_the_strongest_lead_and_systems_that_differ_
         ("small-bilstm-gpt", "mini-bilstm-gpt"): 10,
     }
     assert found["small-bilstm-gpt", "small-bilstm-plain"].p_value == 1
-    # No p lies below 1 in 10,001, and there are these six tests and that of the trend.
-    assert 7 / 10_001 <= found["mini-bilstm-gpt", "mini-bilstm-plain"].p_value < 0.01
+    # No p lies below 1 in 10,001, and six of these tests make one family.
+    assert 6 / 10_001 <= found["mini-bilstm-gpt", "mini-bilstm-plain"].p_value < 0.01
     row = next(record for record in records(section) if record["system"] == "mini-bilstm-gpt")
     assert (row["rouge1_vs_plain"], row["support_vs_plain"]) == pytest.approx((30, 100 / 3), abs=0.001)
 
 
 def test_the_findings_tell_the_gain_and_its_trend(section):
     told = findings(section)
-    gain = "With gpt in place of its control, ROUGE-1 changes by +0.00 to +30.00"
-    assert f"{gain}: it is higher in 1 of 2 tests and not clearly different in 1." in told
+    gain = "In the same model, pretraining changes ROUGE-1 by +0.00 to +30.00"
+    assert f"{gain}: it is better in 1 of 2 tests and unclear in 1." in told
     assert "Pretraining gains more with 3,000 training pairs than with 20,000 (+30.00" in " ".join(told)
 
 
@@ -271,7 +271,7 @@ def test_scores_with_other_signatures_are_never_compared(root):
     path.write_text(path.read_text().replace(f"copysum:{__version__}", "copysum:0.0.1"))
     new, old = analyse([load(root, ["mini-bilstm-plain-1", "mini-bilstm-gpt-1", "mini-bilstm-gpt-2"])], "rouge1")
     assert [[run.name for run in row.runs] for row in new.variants] == [["mini-bilstm-plain-1"], ["mini-bilstm-gpt-2"]]
-    assert (len(old.variants), old.comparisons) == (1, [])
+    assert (len(old.variants), old.tests["rouge1"]) == (1, {})
     assert old.title == "toy, test split, 20 of 30 articles, scored with copysum:0.0.1"
 
 
@@ -280,22 +280,27 @@ def test_merged_experiments_are_reported_as_the_whole_matrix(scored, section):
     parts = [load(scored, [*names[:3], "lead3"], "some"), load(scored, names[3:], "others")]
     (merged,) = analyse([Experiment.merged("thesis", parts)], "rouge1")
     assert [len(row.runs) for row in merged.variants] == [2, 2, 2, 2, 1, 1]
-    assert [trend.result.difference for trend in merged.trends] == pytest.approx([30])
+    assert [trend.difference for trend in merged.trends.values()] == pytest.approx([30])
     assert (headline(merged), findings(merged)) == (headline(section), findings(section))
 
 
 def test_latex_marks_the_best_and_the_significant(scored):
     names = ["small-bilstm-plain-1", "small-bilstm-gpt-1", "mini-bilstm-gpt-1", "lead3"]
-    (
-        scores,
-        *_,
-    ) = re.findall(r"\\midrule\n(.*?)\\bottomrule", latex(analyse([load(scored, names)], "rouge1")), re.S)
+    scores = re.findall(r"\\midrule\n(.*?)\\bottomrule", latex(analyse([load(scored, names)], "rouge1")), re.S)[0]
     assert [line.split(" & ")[:2] for line in scores.splitlines()] == [
         [r"\textbf{small-bilstm-plain}", r"\textbf{70.00}"],
         ["small-bilstm-gpt", r"\textbf{70.00}"],
         ["mini-bilstm-gpt", r"60.00\rlap{$^*$}"],
         ["lead3", r"50.00\rlap{$^*$}"],
     ]
+
+
+@pytest.mark.parametrize(("of", "name"), [(20, "lead3, as published"), (30, "lead3, as published†")])
+def test_a_published_figure_is_marked_where_only_a_sample_was_scored(tmp_path, of, name):
+    write_articles(tmp_path, corpus="cnndm", of=of)
+    add_run(tmp_path, "lead3", hitting(5))
+    row = texts(tables(analyse([load(tmp_path, ["lead3"])], "rouge1")[0])[0])[-1]
+    assert [row[key] for key in ("system", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum")] == [name, "40.34", "17.70", "36.57"]
 
 
 def test_labels_stay_text_in_the_tables(report):
@@ -309,11 +314,11 @@ def test_labels_stay_text_in_the_tables(report):
 
 @pytest.mark.parametrize("label", ["- a", "1. a", "> a", "# a", "[a](b) *c* `d` <i>", "a |\n| b"])
 def test_a_label_stays_text_when_the_markdown_is_rendered(scored, label):
-    experiments = [load(scored, ["mini-bilstm-gpt-1", "lead3"], label), load(scored, ["lead3"])]
+    experiments = [load(scored, HITS, label), load(scored, ["lead3"])]
     html = MarkdownIt().enable("table").render(markdown(analyse(experiments, "rouge1")))
     name = f"{escape(' '.join(label.split()))}: mini-bilstm-gpt"
     assert f">{name}</td>" in html
-    assert f"<li>{name} beats lead3" in html
+    assert f"<li>{name.removesuffix('mini-bilstm-gpt')}Pretraining gains more" in html
 
 
 def test_the_terminal_gets_one_screen_of_plain_text_whatever_the_names_and_summaries_hold(root):

@@ -9,7 +9,7 @@ import pytest
 
 from copysum.report import figures
 from copysum.report.caveats import caveats, faults
-from copysum.report.findings import findings, headline, on_loss, ties
+from copysum.report.findings import findings, headline, on_pretraining, ties
 from copysum.report.formats import latex, markdown
 from copysum.report.records import article_scores, records, summary
 from copysum.report.settings import ReportSettings
@@ -119,13 +119,23 @@ def test_every_system_is_tested_against_the_one_best_and_corrected_for_all(secti
     assert (summary(section)["best"], tables(section)[0].rows[0][0]) == ("micro-bart", ("micro-bart", True, False))
 
 
+def test_a_pair_has_one_p_wherever_it_stands(root):
+    section = section_of(root, ["micro-bart", "micro-random", "micro-picker", "lead", "outside", "oracle"])
+    found = {record["system"]: record for record in records(section)}
+    best, least = found["micro-bart"], 1 / 10_001
+    # It is one of five tests against the best, and alone against the best from scratch. The larger p counts.
+    assert best["rouge1_vs_rival_p"] == found["micro-picker"]["rouge1_vs_best_p"] == pytest.approx(5 * least)
+    assert best["rouge1_vs_plain_p"] == found["micro-random"]["rouge1_vs_best_p"] == pytest.approx(5 * least)
+    assert found["micro-picker"]["rouge1_vs_lead_p"] == pytest.approx(4 * least)  # three models and one control
+
+
 def test_systems_that_the_test_cannot_tell_from_the_best_are_named(root, section):
     tied = section_of(root, ["mini-bart", "mini-picker", "lead"])
     assert (ties(section), ties(tied)) == ("", "The test cannot tell mini-picker from mini-bart.")
 
 
 def test_a_pretrained_system_is_also_tested_against_its_control_and_the_best_on_the_same_pairs(root, section):
-    found = {(pair.against, pair.variant.name, pair.other.name) for pair in section.against("plain", "rival")}
+    found = {(kind, row.name, other.name) for kind in ("plain", "rival") for row, other in section.pairs[kind]}
     assert found == {
         *(("plain", "micro-bart", "micro-random"), ("plain", "mini-bart", "mini-random")),
         *(("rival", "micro-bart", "micro-picker"), ("rival", "mini-bart", "mini-picker")),
@@ -168,7 +178,7 @@ def test_a_system_that_writes_one_text_is_named_as_broken_and_is_never_the_best(
     write_run(tmp_path, "mini-poor", trained("mini-poor"), [words(n)[0] for n in range(20)])
     section = section_of(tmp_path)
     poor, stuck = section.variants
-    assert (stuck.score("rouge1") > poor.score("rouge1")) == bool(same)
+    assert (stuck.means["rouge1"] > poor.means["rouge1"]) == bool(same)
     assert (section.best, summary(section)["best"], section.contests) == (poor, "mini-poor", [])
     assert "mini-stuck" not in headline(section)
     told = "mini-stuck is broken, and never called the best: it writes nearly the same text for every document"
@@ -190,8 +200,8 @@ def test_held_out_losses_are_tested_where_they_are_on_one_scale(tmp_path):
     add("mini-random", SYSTEMS["mini-random"][1], "pieces", 3)
     add("mini-picker", trained("mini-picker"), "words", 9)
     section = section_of(tmp_path)
-    assert on_loss(section).endswith("held-out loss changes by -0.750: it is lower in 1 of 1 test.")
-    tested = {row.name for pair in section.comparisons if "loss" in pair.results for row in (pair.variant, pair.other)}
+    assert on_pretraining(section, "loss").endswith("changes held-out loss by -0.750: it is lower in 1 of 1 test.")
+    tested = {row.name for pair in section.tests["loss"] for row in pair}
     assert tested == {"mini-bart", "mini-random"}
     assert next(records(section))["loss_vs_plain_p"] == pytest.approx(2 / 2**10, abs=0.0015)  # ten articles differ
 
@@ -224,12 +234,12 @@ def test_a_users_copy_of_a_corpus_is_known_by_its_name(section, path, factors, m
 
 def test_the_lead_figure_has_the_best_of_each_rung_and_size_and_their_distance_from_the_best(section):
     chart = figures.ladder(section)
-    assert {heading: [row.name for row in rows] for heading, rows in chart.groups.items()} == {
-        "300 training pairs": ["micro-bart", "micro-picker"],
-        "3,000 training pairs": ["mini-bart", "mini-picker"],
-        "baselines": ["outside"],
-    }
-    scores, behind = ([panel.points[row].value for row in chart.rows] for panel in chart.panels)
+    assert [getattr(line, "name", line) for line in chart.lines] == [
+        *("300 TRAINING PAIRS", "micro-bart", "micro-picker"),
+        *("3,000 TRAINING PAIRS", "mini-bart", "mini-picker"),
+        *("BASELINES", "outside"),
+    ]
+    scores, behind = ([panel.points[row].value for row in chart.lines if row in panel.points] for panel in chart.panels)
     assert (scores, behind) == (pytest.approx([80, 30, 50, 50, 60]), pytest.approx([0, -50, -30, -30, -20]))
 
 
@@ -272,7 +282,8 @@ def test_a_fault_is_told_beside_the_score(tmp_path, order, about, expected):
 
 
 def test_too_many_tests_for_any_to_succeed_are_told(section):
-    crowded = replace(section, family={"best": 501})  # 501 / 10,001 is above 0.05
+    crowded = replace(section)
+    crowded.pairs = section.pairs | {"best": section.pairs["best"][:1] * 501}  # 501 / 10,001 is above 0.05
     assert ["no p can fall below 0.05" in " ".join(caveats(one)) for one in (section, crowded)] == [False, True]
 
 
@@ -280,12 +291,12 @@ def test_a_repeat_that_is_copied_from_the_article_is_no_fault(tmp_path):
     write_articles(tmp_path, [{"document": "it grew more and more", "summary": "it grew"}])
     write_run(tmp_path, "mine", baseline("mine"), ["it grew more and more"])
     section = section_of(tmp_path)
-    assert (section.variants[0].score("stutter_rate"), faults(section.variants[0], section)) == (100, [])
+    assert (section.variants[0].means["stutter_rate"], faults(section.variants[0], section)) == (100, [])
 
 
 def test_an_outside_system_that_writes_its_own_words_is_not_said_to_splice(root):
     section = section_of(root, ["oracle", "outside"])
-    assert [(row.score("splice_rate"), faults(row, section)) for row in section.variants] == [(50, []), (100, [])]
+    assert [(row.means["splice_rate"], faults(row, section)) for row in section.variants] == [(50, []), (100, [])]
 
 
 @pytest.mark.filterwarnings("error")

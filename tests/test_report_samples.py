@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from copysum.report.marks import Article, find_names
-from copysum.report.samples import Sample, Written, explored
+from copysum.report.marks import Article, Written, find_names
+from copysum.report.samples import explored
 from copysum.report.settings import ReportSettings
 from copysum.report.write import write_report
 from tests.scored_runs import (
@@ -33,7 +33,7 @@ RECORD = {
 
 
 def marks(summary, document, names=()):
-    (sentence,) = Sample({"document": document}, "en", names).marked(Written(summary, None), copier=True)
+    (sentence,) = Article({"document": document}, "en", names).marked(Written(summary, None), copier=True)
     return [(part.text.strip(), part.kinds, bool(part.source)) for part in sentence.parts]
 
 
@@ -63,10 +63,10 @@ def test_a_cased_summary_shows_its_own_names_unless_it_is_in_title_case():
 
 
 def test_a_copied_span_is_the_longest_and_of_equal_ones_the_first_from_the_given_place_on():
-    article = Article(list("abcxabcdyabc"), ())
-    assert article.copies(list("Abcdzabc")) == [(0, 4, 4), (5, 0, 3)]
-    assert article.copies(list("abc"), near=5) == [(0, 9, 3)]
-    assert article.copies(list("ab")) == []
+    article = Article({"document": " ".join("abcxabcdyabc")}, "en", ())
+    assert list(article.copies(list("abcdzabc"))) == [(0, 4, 4), (5, 0, 3)]
+    assert list(article.copies(list("abc"), near=5)) == [(0, 9, 3)]
+    assert list(article.copies(list("ab"))) == []
 
 
 def test_the_explorer_gets_texts_as_written_and_each_copied_piece_with_its_place(tmp_path):

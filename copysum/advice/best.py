@@ -90,7 +90,7 @@ def answer(root: Path, plans: Sequence[Plan]) -> list[str]:
         learning, writing = (logged_seconds(root / "data" / "logs" / f"{stage}.log") for stage in run.stages[:2])
         if learning and writing:
             cost = f"{duration(learning)} of {cost}, and {writing / section.evalset.articles:.2g} s a summary"
-    support = "" if (mean := best.mean("support")) is None else f" has a support of {mean:.1f} out of 100, and"
+    support = "" if (mean := best.means.get("support")) is None else f" has a support of {mean:.1f} out of 100, and"
     return [f"The best system, {best.title},{support} took {cost}.", *filter(None, [ties(section)])]
 
 

@@ -111,6 +111,7 @@ class Measure:
     control: bool = True  # it is also taken of the opening (opening_NAME), or else of the references (reference_NAME)
     tested: bool = False  # its mean gets intervals and paired tests
     in_metrics: bool = True
+    of_copies: bool = False  # it goes by copied words, so it cannot judge a system that writes its own
     decimals: int = 1  # in the report
     stored_decimals: int = 2  # in metrics/ and `copysum score`
 

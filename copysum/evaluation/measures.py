@@ -70,6 +70,7 @@ MEASURES = {
         "support",
         "Percent of a sentence's word pairs that stand in one sentence of the article.",
         lambda summary, document: fmean(supports(summary, document) or [0]),
+        of_copies=True,
         needs_document=True,
         tested=True,
     ),
@@ -107,6 +108,7 @@ MEASURES = {
         "spliced",
         f"Percent of summaries with a sentence whose support is below {SPLICED_BELOW}.",
         lambda summary, document: 100 * any(support < SPLICED_BELOW for support in supports(summary, document)),
+        of_copies=True,
         needs_document=True,
     ),
     "stutter_rate": Measure(

@@ -2,33 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from copysum.evaluation.evalset import Evalset
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.uncertainty import Difference, intervals
-from copysum.report.comparisons import Against, Comparison, run_loss_tests, run_tests
+from copysum.report.comparisons import Comparison, Pair, compare, corrected, mean_tests
 from copysum.report.experiments import Experiment
 from copysum.report.published import REFERENCES, Published, published
 from copysum.report.settings import Earlier
 from copysum.report.variants import FROM_SCRATCH, Variant, variants
 from copysum.settings import differing
 
-Pair = tuple[Against, Variant, Variant]
-Gains = dict[str, dict[int, dict[str, np.ndarray]]]  # of each article, by subject, training pairs and system
-
-
-@dataclass(frozen=True)
-class Trend:
-    """The thesis's hypothesis: the gain from pretraining on the smallest training set, less that on the largest."""
-
-    subject: str
-    smallest: int
-    largest: int
-    result: Difference
+# The best system; in the answer, a system from scratch that is not the best; its control; the best system without
+# pretraining on the same pairs; the best opening; its namesake in another experiment; one that differs in one factor.
+Against = Literal["best", "scratch", "plain", "rival", "lead", "experiment", "factor"]
+# Each of these is corrected for its own number of tests.
+_FAMILIES: list[list[Against]] = [["best", "scratch"], ["plain", "lead", "experiment"], ["rival"], ["factor"]]
+Trend = tuple[str, int, int]  # what gains, and the pairs in its smallest and its largest training set
 
 
 @dataclass
@@ -38,10 +33,8 @@ class Section:
     evalset: Evalset
     measure: str
     variants: list[Variant]
-    method: str = ""  # the parts of its signature that tell it from another section on the same articles
-    comparisons: list[Comparison] = field(default_factory=list)
-    trends: list[Trend] = field(default_factory=list)
-    family: dict[Against, int] = field(default_factory=dict)  # how many tests a p-value is corrected for
+    method: str  # the parts of its signature that tell it from another section on the same articles
+    earlier: Earlier
 
     @property
     def corpus(self) -> str:
@@ -55,7 +48,7 @@ class Section:
     @cached_property
     def ranking(self) -> list[Variant]:
         """Best first, without the broken and the unranked."""
-        return sorted((row for row in self.variants if not row.excluded), key=lambda row: -row.score(self.measure))
+        return sorted((row for row in self.variants if not row.excluded), key=lambda row: -row.means[self.measure])
 
     def best_where(self, fits: Callable[[Variant], bool]) -> Variant | None:
         return next(filter(fits, self.ranking), None)
@@ -90,19 +83,54 @@ class Section:
         fewer = [(row, rival) for row, rival in even if row.train_pairs < top.train_pairs]
         return same[:1] + (more or sorted(fewer, key=lambda pair: pair[0].train_pairs))[:1]
 
-    def against(self, *kinds: Against) -> list[Comparison]:
-        return [pair for pair in self.comparisons if pair.against in kinds]
+    @cached_property
+    def pairs(self) -> dict[Against, list[Pair]]:
+        """Which systems are tested against which."""
+        models = [row for row in self.variants if row.about.role != "baseline" and not row.about.unranked]
+        best, lead = self.best, self.best_where(lambda row: row.about.opening)
+        controls, rivals = dict(_controls(models)), list(_rivals(self))
+        return {
+            "best": [(row, best) for row in self.variants if best and row is not best],
+            "scratch": [pair for pair in self.contests if best not in pair],
+            "plain": list(controls.items()),
+            "rival": [] if all(controls.get(row) is rival for row, rival in rivals) else rivals,
+            "lead": [(row, lead) for row in models if lead and not row.fault],
+            "experiment": list(_namesakes(models, self.earlier)),
+            "factor": list(_neighbours(self.variants, controls)),
+        }
+
+    @property
+    def families(self) -> list[list[Pair]]:
+        return [[pair for against in family for pair in self.pairs[against]] for family in _FAMILIES]
+
+    @cached_property
+    def tests(self) -> dict[str, dict[Pair, Comparison]]:
+        """By measure."""
+        return {name: compare(self.families, name) for name in [*self.tested, "loss"]}
 
     def between(self, row: Variant, other: Variant) -> Comparison:
-        """The test of one of the `contests`, or of any system and the best."""
-        pair = next(pair for pair in self.against("best", "scratch") if {pair.variant, pair.other} == {row, other})
-        return pair if pair.variant is row else pair.reversed()
+        return self.tests[self.measure][row, other]
+
+    def against(self, kind: Against, measure: str = "") -> list[Comparison]:
+        tests = self.tests.get(measure or self.measure, {})
+        return [tests[pair] for pair in self.pairs[kind] if pair in tests]
+
+    @cached_property
+    def trends(self) -> dict[Trend, Difference]:
+        """The thesis's hypothesis: pretraining gains more on the smallest training set than on the largest."""
+        changes = dict(_trends(self.pairs["plain"], self.measure, "{prefix}Pretraining"))
+        changes |= _trends(self.pairs["rival"], self.measure, "Over the best system from scratch, {prefix}{system}")
+        return corrected(mean_tests(changes), [list(changes)])
 
     @cached_property
     def tested(self) -> list[str]:
         """The measures that get intervals and tests, the chosen one first."""
         names = [name for name in MEASURES if MEASURES[name].tested and any(row.has(name) for row in self.variants)]
         return sorted(names, key=lambda name: name != self.measure)
+
+    @property
+    def of_faithfulness(self) -> list[str]:
+        return [name for name in self.tested if not MEASURES[name].needs_reference]
 
     @cached_property
     def intervals(self) -> dict[tuple[Variant, str], tuple[float, float]]:
@@ -113,7 +141,7 @@ class Section:
     @cached_property
     def references(self) -> dict[str, float]:
         """The measures that were also taken of the references, and their mean `count` for an article."""
-        means = {name: value for row in self.variants for name, value in row.means().items()}
+        means = {name: value for row in self.variants for name, value in row.means.items()}
         return {name: means[f"reference_{name}"] for name in (*MEASURES, "count") if f"reference_{name}" in means}
 
     @property
@@ -132,81 +160,42 @@ def analyse(experiments: Sequence[Experiment], measure: str, earlier: Earlier = 
         others = [other.split("|") for key, other in groups if key == articles and other != signature]
         own = [part for part in signature.split("|") if any(part not in other for other in others)]
         method = " ".join(own) or ("the default method" if others else "")
-        section = Section(group[0].evalset, measure, variants(group, len(experiments) > 1, measure), method)
-        _compare(section, earlier)
-        sections.append(section)
+        rows = variants(group, len(experiments) > 1, measure)
+        sections.append(Section(group[0].evalset, measure, rows, method, earlier))
     return sections
 
 
-def _compare(section: Section, earlier: Earlier) -> None:
-    """Four families of tests. Only the first is also run in the other measures of likeness to the reference."""
-    measure = section.measure
-    own = [name for name in section.tested if name == measure or not MEASURES[name].needs_reference]
-    planned = list(_planned_pairs(section, earlier))
-    rivals = _rival_pairs(section, planned)
-    for pairs, measures, gains in [
-        (list(_best_pairs(section)), section.tested, {}),
-        (planned, own, _gains(planned, "plain", measure, "{row.prefix}Pretraining")),
-        (rivals, own, _gains(rivals, "rival", measure, "Over the best system from scratch, {row.prefix}{system}")),
-        (list(_factor_pairs(section, planned)), own, {}),
-    ]:
-        family = [Comparison(*pair, measure) for pair in pairs]
-        trends = dict(_trends(gains))
-        results = run_tests(family, measure, list(trends.values()))
-        for name in measures[1:]:
-            run_tests(family, name)
-        run_loss_tests(family)
-        section.comparisons += family
-        section.trends += [Trend(*key, result) for key, result in zip(trends, results, strict=True)]
-        section.family |= {pair.against: len(family) + len(trends) for pair in family}
+def _controls(models: list[Variant]) -> Iterator[Pair]:
+    for row in (row for row in models if row.about.control and not row.fault):
+        alike = (one for one in models if one.experiment is row.experiment and one.about.family == row.about.family)
+        if twins := [one for one in alike if one is not row and one.factors == row.factors | row.about.control]:
+            yield row, max(twins, key=lambda twin: twin.runs[0].label == row.runs[0].label)  # the one run with it
 
 
-def _best_pairs(section: Section) -> Iterator[Pair]:
-    if best := section.best:
-        yield from (("best", row, best) for row in section.variants if row is not best)
-        yield from (("scratch", *pair) for pair in section.contests if best not in pair)
-
-
-def _planned_pairs(section: Section, earlier: Earlier) -> Iterator[Pair]:
-    lead = section.best_where(lambda row: row.about.opening)
-    systems = [row for row in section.variants if row.about.role != "baseline" and not row.about.unranked]
-    for place, row in enumerate(systems):
-        if row.fault:
-            continue
-        twins = [other for other in systems if other is not row and _is_control(other, row)]
-        if twins:  # of several, the one that was run together with it
-            yield "plain", row, max(twins, key=lambda twin: twin.runs[0].label == row.runs[0].label)
-        if lead:
-            yield "lead", row, lead
-        if namesakes := [other for other in systems[:place] if other.name == row.name]:
-            namesakes = namesakes if earlier == "first" else namesakes[::-1]
-            near = (other for other in namesakes if len(differing([row.runs[0].settings, other.runs[0].settings])) <= 1)
-            yield "experiment", row, next(near, namesakes[0])
-
-
-def _is_control(other: Variant, row: Variant) -> bool:
-    alike = other.experiment is row.experiment and other.about.family == row.about.family
-    return alike and bool(row.about.control) and other.factors == row.factors | row.about.control
-
-
-def _rival_pairs(section: Section, planned: list[Pair]) -> list[Pair]:
+def _rivals(section: Section) -> Iterator[Pair]:
     """Each pretrained system against the best that learned from the same pairs alone.
 
     A large network from random weights is a weak control: it shows what the weights give, not that they are needed.
     """
     scratch = [row for row in section.ranking if row.rung == FROM_SCRATCH]
-    pairs: list[Pair] = []
     for row in (row for row in section.variants if row.pretrained and not row.excluded):
         alike = (one for one in scratch if one.experiment is row.experiment and one.about.dataset == row.about.dataset)
         if rival := next(alike, None):
-            pairs.append(("rival", row, rival))
-    return [] if all(("plain", row, rival) in planned for _, row, rival in pairs) else pairs
+            yield row, rival
 
 
-def _factor_pairs(section: Section, planned: list[Pair]) -> Iterator[Pair]:
+def _namesakes(models: list[Variant], earlier: Earlier) -> Iterator[Pair]:
+    """Each system against itself in an earlier experiment, if possible one that differs in a single setting."""
+    for place, row in enumerate(models):
+        before = [other for other in models[:place] if other.name == row.name][:: 1 if earlier == "first" else -1]
+        near = (other for other in before if len(differing([row.runs[0].settings, other.runs[0].settings])) <= 1)
+        if before and not row.fault:
+            yield row, next(near, before[0])
+
+
+def _neighbours(rows: list[Variant], controls: dict[Variant, Variant]) -> Iterator[Pair]:
     """For each factor, a row against the first that differs in it alone. All pairs would be too many to read."""
-    rows = [row for row in section.variants if not (row.excluded or row.about.opening)]
-    controls = {row: twin for against, row, twin in planned if against == "plain"}
+    rows = [row for row in rows if not (row.excluded or row.about.opening)]
     for place, row in enumerate(rows):
         done = set(row.about.control) if row in controls else set()
         for other in rows[:place]:
@@ -214,22 +203,17 @@ def _factor_pairs(section: Section, planned: list[Pair]) -> Iterator[Pair]:
             if alike and len(keys := differing([row.factors, other.factors])) == 1 and keys[0] not in done:
                 done.add(keys[0])
                 if controls.get(row) is not other and controls.get(other) is not row:
-                    yield "factor", row, other
+                    yield row, other
 
 
-def _gains(pairs: list[Pair], kind: Against, measure: str, subject: str) -> Gains:
-    """The gains of the pairs of one kind. Those of all systems for which `subject` reads the same make one trend."""
-    gains: Gains = defaultdict(lambda: defaultdict(dict))
-    for against, row, other in pairs:
-        if against == kind and row.train_pairs:
-            system = row.name.removeprefix(f"{row.about.dataset}-")
-            by_size = gains[subject.format(row=row, system=system)]
-            by_size[row.train_pairs][system] = row.articles(measure) - other.articles(measure)
-    return gains
-
-
-def _trends(gains: Gains) -> Iterator[tuple[tuple[str, int, int], np.ndarray]]:
-    for subject, by_size in gains.items():
+def _trends(pairs: list[Pair], measure: str, subject: str) -> Iterator[tuple[Trend, np.ndarray]]:
+    """Each article's gain at the smallest size less that at the largest. Systems with one `subject` are averaged."""
+    gains: dict[str, dict[int, dict[str, np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
+    for row, other in (pair for pair in pairs if pair[0].train_pairs):
+        system = row.name.removeprefix(f"{row.about.dataset}-")
+        by_size = gains[subject.format(prefix=row.prefix, system=system)]
+        by_size[row.train_pairs][system] = row.articles(measure) - other.articles(measure)
+    for name, by_size in gains.items():
         small, large = by_size[min(by_size)], by_size[max(by_size)]
         if small is not large and (changes := [small[system] - large[system] for system in small if system in large]):
-            yield (subject, min(by_size), max(by_size)), np.mean(changes, axis=0)
+            yield (name, min(by_size), max(by_size)), np.mean(changes, axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from copysum.evaluation.uncertainty import LEVEL, PERMUTATIONS
 from copysum.report.analysis import Section
-from copysum.report.comparisons import verdict
+from copysum.report.comparisons import Comparison, verdict
 from copysum.report.phrases import listed, span
 from copysum.report.variants import Variant
 
@@ -23,9 +23,9 @@ _FAULTS = {
 def faults(row: Variant, section: Section) -> list[str]:
     """A word for each thing that a system does often and that its ROUGE does not show."""
     found = {
-        "blank": row.score("blank_rate") >= _MANY_BLANKS,
+        "blank": row.means["blank_rate"] >= _MANY_BLANKS,
         "stutters": row.has("stutter_rate") and _stutters(row, section),
-        "splices": row.has("splice_rate") and row.score("splice_rate") >= _MANY_SPLICES and not row.rewrites,
+        "splices": row.has("splice_rate") and row.means["splice_rate"] >= _MANY_SPLICES and not row.rewrites,
     }
     return [fault for fault in found if found[fault]]
 
@@ -56,7 +56,7 @@ def _weak_tests(section: Section) -> Iterator[str]:
     if articles < _FEW_ARTICLES:
         count_text = "one article was" if articles == 1 else f"{articles} articles were"
         yield f"Only {count_text} scored, so the intervals are too narrow and the tests can show little."
-    if (tests := max(section.family.values(), default=0)) >= LEVEL * PERMUTATIONS:
+    if (tests := max(map(len, section.families))) >= LEVEL * PERMUTATIONS:
         yield f"Corrected for {tests:,} tests, no p can fall below {LEVEL}. Compare fewer systems at once."
 
 
@@ -64,22 +64,27 @@ def _frequent_faults(section: Section) -> Iterator[str]:
     found = {row: faults(row, section) for row in section.variants if not row.fault}
     for fault, (measure, sentence) in _FAULTS.items():
         if rows := [row for row in found if fault in found[row]]:
-            share, names = span((row.score(measure) for row in rows), "{:.0f}%"), listed(row.title for row in rows)
+            share, names = span((row.means[measure] for row in rows), "{:.0f}%"), listed(row.title for row in rows)
             usual = f" (references: {section.references[measure]:.0f}%)" if fault == "stutters" else ""
             yield f'Warning "{fault}": {share} of the summaries of {names}{usual} {sentence}'
 
 
 def _seeds(section: Section) -> Iterator[str]:
-    if doubtful := [pair for pair in section.comparisons if pair.seeds_overlap and verdict(pair.result)]:
-        names = {frozenset([pair.variant, pair.other]): pair for pair in doubtful}.values()
-        told = listed(f"{pair.variant.title} against {pair.other.title}" for pair in names)
+    pairs = {frozenset(pair): section.between(*pair) for family in section.families for pair in family}
+    if doubtful := [pair for pair in pairs.values() if verdict(pair.result) and _seeds_overlap(pair)]:
+        told = listed(f"{pair.variant.title} against {pair.other.title}" for pair in doubtful)
         yield f"Some seeds point the other way for {told}, so that may be luck in training."
-    if section.comparisons and any(len(row.runs) == 1 and row.about.role == "trained" for row in section.variants):
+    if pairs and any(len(row.runs) == 1 and row.about.role == "trained" for row in section.variants):
         yield "With one seed, a test covers the choice of articles, not luck in training."
+
+
+def _seeds_overlap(pair: Comparison) -> bool:
+    ours, theirs = pair.variant.seeds[pair.measure], pair.other.seeds[pair.measure]
+    return min(ours) < max(theirs) and min(theirs) < max(ours)
 
 
 def _stutters(row: Variant, section: Section) -> bool:
     """People repeat words too. So a fully copied summary does not count, nor do as many as the references have."""
     own = [np.where(run.scores.articles["support"] < 100, run.scores.articles["stutter_rate"], 0) for run in row.runs]
-    longer = max(row.score("length") / max(section.references["length"], 1), 1)
+    longer = max(row.means["length"] / max(section.references["length"], 1), 1)
     return bool(np.mean(own) >= section.references["stutter_rate"] * longer + _MANY_STUTTERS)

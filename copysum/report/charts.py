@@ -2,146 +2,97 @@
 
 import io
 import warnings
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
 
+from copysum.report.analysis import Section
 from copysum.report.phrases import shortened
 from copysum.report.variants import FROM_SCRATCH, RUNGS, Variant
 
 WIDE, NARROW = 9.0, 4.4  # inches, for a laptop and for a phone
-INK, GREY = "#1c2430", "#6b7280"
+INK, GREY, BAND = "#1c2430", "#6b7280", "#eef4fa"
 # Okabe and Ito's palette for colour-blind readers, without its pale yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
-
-_BAND = "#eef4fa"  # behind the best system
-_RUNG_COLOURS = dict(zip(reversed(RUNGS), COLOURS, strict=False)) | {FROM_SCRATCH: INK}
-# In inches.
-_MARGIN, _TITLE, _PANEL_TITLE, _ROW, _HEADING, _AXIS, _LETTER = 0.2, 0.7, 0.3, 0.42, 0.36, 0.45, 0.082
-_NAME_WIDTH = 44  # letters
+_RUNG_COLOURS = dict(zip(reversed(RUNGS), COLOURS, strict=False)) | {FROM_SCRATCH: INK, "": GREY}
 
 
 class Point(NamedTuple):
     value: float
     interval: tuple[float, float] | None = None
     hollow: bool = False
-    tick: float | None = None  # a grey mark to compare it with
-    note: str = ""  # stands in place of its value
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(NamedTuple):
     title: str
-    caption: str  # a sentence on what it shows
     points: dict[Variant, Point]
+    captions: list[str]  # sentences on what it shows
     form: str = "{:.1f}"
     line: float | None = None  # is drawn through all rows
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     title: str
-    subtitle: str
-    groups: dict[str, list[Variant]]  # the rows, by heading
     panels: list[Panel]
-    best: Variant | None = None
-    remarks: dict[Variant, str] = field(default_factory=dict)  # under a row's name, in place of its rung
+    remarks: Mapping[Variant, str] = {}  # under a row's name, in place of its rung
 
     @property
-    def rows(self) -> list[Variant]:
-        return [row for rows in self.groups.values() for row in rows]
-
-    @property
-    def body(self) -> float:
-        return _HEADING * len(self.groups) + _ROW * len(self.rows)
-
-    @property
-    def height(self) -> float:
-        return _TITLE * bool(self.title) + _PANEL_TITLE + self.body + _AXIS
+    def lines(self) -> list[str | Variant]:
+        """From top to bottom: a heading for each size of training set, and its rows."""
+        rows = sorted(self.panels[0].points, key=lambda row: (not row.train_pairs, row.train_pairs))
+        groups = groupby(rows, lambda row: f"{row.train_pairs:,} TRAINING PAIRS" if row.train_pairs else "BASELINES")
+        return [line for heading, group in groups for line in (heading, *group)]
 
 
-def draw(charts: Sequence[Chart], width: float = WIDE) -> Figure:
-    """One chart below the other. In a narrow figure, each panel stands by itself."""
-    if width < WIDE:
-        charts = [
-            replace(chart, title="" if place else chart.title, panels=[panel])
-            for chart in charts
-            for place, panel in enumerate(chart.panels)
-        ]
-    top = sum(chart.height for chart in charts) + _MARGIN / 2
-    figure = Figure(figsize=(width, top + _MARGIN))
-    for chart in charts:
-        _draw_chart(figure, chart, top)
-        top -= chart.height
+def draw(charts: Sequence[tuple[Section, Chart]], width: float = WIDE) -> Figure:
+    """One chart below the other. In a narrow figure, so are its panels."""
+    stacks = [1 if width == WIDE else len(chart.panels) for _, chart in charts]
+    heights = [0.7 + stack * (0.6 + 0.38 * len(chart.lines)) for (_, chart), stack in zip(charts, stacks, strict=True)]
+    figure = Figure(figsize=(width, sum(heights)), layout="constrained")
+    parts = figure.subfigures(len(charts), height_ratios=heights, squeeze=False).flat
+    for (section, chart), stack, part in zip(charts, stacks, parts, strict=True):
+        part.suptitle(chart.title, x=0.015, ha="left", size=6 + width, weight="bold")
+        part.supxlabel(shortened(section.title, int(14 * width)), x=0.015, ha="left", size=9, color=GREY)
+        axes = part.subplots(stack, len(chart.panels) // stack, squeeze=False)
+        for ax, panel in zip(axes.flat, chart.panels, strict=True):
+            _draw_panel(ax, panel, chart.lines, section.best)
+        for ax in axes[:, 0]:
+            _write_names(ax, chart, letters=int(5.5 * width))
     return figure
 
 
-def _draw_chart(figure: Figure, chart: Chart, top: float) -> None:
-    width, height, inches = figure.get_figwidth(), figure.get_figheight(), figure.dpi_scale_trans
-    if chart.title:
-        size = min(14, 115 * (width - 2 * _MARGIN) / len(chart.title))
-        figure.text(_MARGIN, top - 0.15, chart.title, size=size, weight="bold", va="center", transform=inches)
-        figure.text(_MARGIN, top - 0.43, chart.subtitle, color=GREY, va="center", transform=inches)
-        top -= _TITLE
-    top -= _PANEL_TITLE
-    places, names = _draw_names(figure, chart, top)
-    step = (width - names - _MARGIN) / len(chart.panels)
-    for place, panel in enumerate(chart.panels):
-        left, bottom = names + place * step + _MARGIN, top - chart.body
-        ax = figure.add_axes((left / width, bottom / height, (step - _MARGIN) / width, chart.body / height))
-        ax.set(ylim=(bottom, top), yticks=[], facecolor="none")
-        ax.set_title(panel.title, loc="left")
-        ax.spines["left"].set_visible(False)
-        ax.xaxis.set_major_locator(MaxNLocator(max(2, int(step * 1.6)), steps=[1, 2, 5, 10]))
-        if panel.line is not None:
-            ax.axvline(panel.line, color=GREY, linewidth=0.9, linestyle=(0, (4, 3)), zorder=1)
-        for row, point in panel.points.items():
-            y, colour = places[row] - 0.07, _RUNG_COLOURS.get(row.rung, GREY)
-            if point.tick is not None:
-                ax.plot(point.tick, y, "|", color=GREY, markersize=11, markeredgewidth=1.4)
-            if point.interval:
-                ax.plot(point.interval, [y, y], color=colour, linewidth=2.2, alpha=0.45, solid_capstyle="round")
-            face = "white" if point.hollow else colour
-            ax.plot(point.value, y, "o", color=colour, markerfacecolor=face, markersize=7, markeredgewidth=1.4)
-            label = point.note or panel.form.format(point.value)
-            text = ax.annotate(label, (point.value, y), (0, 6), textcoords="offset points", ha="center", size=8.5)
-            # Above the dashed line and below the point, so that no line runs through it.
-            text.set(zorder=1.5, bbox={"color": _BAND if row is chart.best else "white", "pad": 0})
-        ax.margins(x=0.1)
+def _draw_panel(ax: Axes, panel: Panel, lines: list[str | Variant], best: Variant | None) -> None:
+    ax.set(title=panel.title, ylim=(len(lines) - 0.5, -0.5), yticks=[], xmargin=0.14)
+    ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
+    ax.spines["left"].set_visible(False)
+    if best and best in lines:
+        ax.axhspan(lines.index(best) - 0.55, lines.index(best) + 0.45, color=BAND, zorder=0)
+    if panel.line is not None:
+        ax.axvline(panel.line, color=GREY, linewidth=0.9, linestyle=(0, (4, 3)), zorder=1)
+    for row, (value, interval, hollow) in panel.points.items():
+        y, colour = lines.index(row) + 0.1, _RUNG_COLOURS[row.rung]
+        if interval:
+            ax.plot(interval, [y, y], color=colour, linewidth=2.2, alpha=0.45, solid_capstyle="round")
+        ax.plot(value, y, "o", color=colour, markerfacecolor="white" if hollow else colour, markersize=7)
+        # Above the dashed line and below the point, so that no line runs through it.
+        behind = {"color": BAND if row is best else "white", "pad": 0}
+        ax.text(value, y - 0.22, panel.form.format(value), ha="center", size=8.5, zorder=1.5, bbox=behind)
 
 
-def _draw_names(figure: Figure, chart: Chart, top: float) -> tuple[dict[Variant, float], float]:
-    """Write the headings and the rows' names. Gives the height of each row's middle, and the width that they take."""
-    width, inches, places, longest = figure.get_figwidth(), figure.dpi_scale_trans, {}, 0.0
-    most = min(_NAME_WIDTH, int(width / 2 / _LETTER))
-    for heading, rows in chart.groups.items():
-        figure.text(
-            _MARGIN, top - _HEADING + 0.08, heading.upper(), size=8, weight="bold", color=GREY, transform=inches
-        )
-        top -= _HEADING
-        for row in rows:
-            places[row], top = top - _ROW / 2, top - _ROW
-            name, remark = shortened(row.title, most), shortened(chart.remarks.get(row, row.rung), most * 5 // 4)
-            y, colour = places[row], _RUNG_COLOURS.get(row.rung, GREY)
-            figure.text(_MARGIN, y + (0.02 if remark else -0.05), name, size=10, transform=inches)
-            figure.text(_MARGIN, y - 0.14, remark, size=8, color=GREY if colour == INK else colour, transform=inches)
-            longest = max(longest, len(name), 0.8 * len(remark), len(heading))
-            if row is chart.best:
-                band = Rectangle((_MARGIN / 2, top), width - _MARGIN, _ROW, color=_BAND, transform=inches, zorder=-1)
-                figure.add_artist(band)
-    return places, _MARGIN + longest * _LETTER
+def _write_names(ax: Axes, chart: Chart, letters: int) -> None:
+    def write(y: float, text: str, **style: object) -> None:
+        ax.text(-0.03, y, shortened(text, letters), transform=ax.get_yaxis_transform(), ha="right").set(**style)
 
-
-def house_style() -> AbstractContextManager[None]:
-    """Ours, whatever the user's matplotlibrc says, so that the same scores give the same bytes."""
-    return matplotlib.style.context(["default", Path(__file__).with_name("house.mplstyle")])
+    for y, line in enumerate(chart.lines):
+        if isinstance(line, str):
+            write(y + 0.3, line, size=8, weight="bold", color=GREY)
+        else:
+            remark = chart.remarks.get(line, line.rung.replace("frozen", "frozen pretrained model"))
+            write(y if remark else y + 0.2, line.title, size=10)
+            write(y + 0.36, remark, size=8, color=_RUNG_COLOURS[line.rung] if line.pretrained else GREY)
 
 
 def notice(text: str) -> Figure:

@@ -1,70 +1,60 @@
-"""Paired tests between two systems, each corrected for the other tests of its family."""
+"""Paired tests between two systems, corrected for their number."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from copysum.evaluation.length import Fair, at_equal_length
 from copysum.evaluation.scores import LOSS
 from copysum.evaluation.uncertainty import LEVEL, Difference, holm, paired, paired_ratio
+from copysum.report.phrases import measure_of
 from copysum.report.variants import Variant
+from copysum.settings import differing
 
-# The best system; in the answer, a system from scratch that is not the best; its control; the best system without
-# pretraining on the same pairs; the best opening; its namesake in another experiment; one that differs in one factor.
-Against = Literal["best", "scratch", "plain", "rival", "lead", "experiment", "factor"]
+Pair = tuple[Variant, Variant]
+Key = TypeVar("Key", bound=tuple)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Comparison:
-    against: Against
     variant: Variant
     other: Variant
-    measure: str
-    results: dict[str, Difference] = field(default_factory=dict)  # by measure, and under "loss": variant less other
+    measure: str  # or "loss"
+    result: Difference  # variant less other
 
     @property
-    def result(self) -> Difference:
-        return self.results[self.measure]
-
-    def by_length(self, measure: str) -> float:
+    def by_length(self) -> float:
         """What length alone would give: the difference between the article's openings of the two lengths."""
-        ours, theirs = (row.mean(f"opening_{measure}") for row in (self.variant, self.other))
-        return 0.0 if ours is None or theirs is None else ours - theirs
+        return self.variant.means.get(f"opening_{self.measure}", 0) - self.other.means.get(f"opening_{self.measure}", 0)
 
     def fair(self) -> Fair:
         """The difference at equal length, with a test of its own."""
         columns = (self.measure, f"opening_{self.measure}")
         return at_equal_length(*(row.articles(column) for column in columns for row in (self.variant, self.other)))
 
-    def mostly_length(self, measure: str) -> bool:
+    @property
+    def mostly_length(self) -> bool:
         """The test shows a difference, but most of it goes away at equal length. The means tell that."""
-        found = self.results[measure]
-        left = replace(found, difference=found.difference - self.by_length(measure))
-        return bool(verdict(found)) and Fair(found.difference, left).mostly_length
+        left = replace(self.result, difference=self.result.difference - self.by_length)
+        return bool(verdict(self.result)) and Fair(self.result.difference, left).mostly_length
 
-    def holds(self, measure: str) -> bool:
-        """The test shows a difference that is more than length."""
-        return bool(verdict(self.results[measure])) and not self.mostly_length(measure)
+    @property
+    def holds(self) -> bool:
+        return bool(verdict(self.result)) and not self.mostly_length
 
     @property
     def outcome(self) -> str:
-        word = {1: "better", 0: "unclear", -1: "worse"}[verdict(self.result)]
-        return f"{word} by length" if self.mostly_length(self.measure) else word
+        above, below = ("better", "worse") if measure_of(self.measure).needs_reference else ("higher", "lower")
+        word = {1: above, 0: "unclear", -1: below}[verdict(self.result)]
+        return f"{word} by length" if self.mostly_length else word
 
     @property
-    def seeds_overlap(self) -> bool:
-        """Some seed of the one falls on the far side of some seed of the other."""
-        ours, theirs = self.variant.seeds(self.measure), self.other.seeds(self.measure)
-        return min(ours) < max(theirs) and min(theirs) < max(ours)
-
-    def reversed(self) -> "Comparison":
-        results = {
-            name: Difference(0 - found.difference, (0 - found.interval[1], 0 - found.interval[0]), found.p_value)
-            for name, found in self.results.items()
-        }
-        return replace(self, variant=self.other, other=self.variant, results=results)
+    def differs_in(self) -> list[str]:
+        both = (self.variant, self.other)
+        return differing(row.factors for row in both) or differing(row.runs[0].settings for row in both)
 
 
 def verdict(result: Difference) -> int:
@@ -72,28 +62,36 @@ def verdict(result: Difference) -> int:
     return int(np.sign(result.difference)) if result.p_value < LEVEL else 0
 
 
-def run_tests(family: Sequence[Comparison], measure: str, also: Sequence[np.ndarray] = ()) -> list[Difference]:
-    """Test the pairs that have `measure`. `also` holds other differences of the family, whose results are returned."""
-    pairs = [pair for pair in family if pair.variant.has(measure) and pair.other.has(measure)]
-    columns = [*(pair.variant.articles(measure) - pair.other.articles(measure) for pair in pairs), *also]
-    results = _corrected(paired(np.column_stack(columns))) if columns else []
-    for pair, result in zip(pairs, results, strict=False):
-        pair.results[measure] = result
-    return results[len(pairs) :]
+def negated(result: Difference) -> Difference:
+    low, high = result.interval
+    return Difference(0 - result.difference, (0 - high, 0 - low), result.p_value)  # -x would make a -0.0
 
 
-def run_loss_tests(family: Sequence[Comparison]) -> None:
-    """Test the pairs whose held-out losses are on one scale."""
+def compare(families: Sequence[Sequence[Pair]], measure: str) -> dict[Pair, Comparison]:
+    """Either way round, each pair that has the measure. Two losses compare only if they are on one scale."""
+    pairs = dict.fromkeys(pair for family in families for pair in family)
+    if measure == "loss":
+        alike = ((a, b) for a, b in pairs if a.loss_scale == b.loss_scale != "")
+        results = {(a, b): paired_ratio(*map(a.articles, LOSS), *map(b.articles, LOSS)) for a, b in alike}
+    else:
+        alike = ((a, b) for a, b in pairs if a.has(measure) and b.has(measure))
+        results = mean_tests({(a, b): a.articles(measure) - b.articles(measure) for a, b in alike})
+    tests = {}
+    for (a, b), result in corrected(results, families).items():
+        tests[a, b], tests[b, a] = Comparison(a, b, measure, result), Comparison(b, a, measure, negated(result))
+    return tests
 
-    def scale(row: Variant) -> str:
-        return row.about.loss_scale if all(map(row.has, LOSS)) else ""
 
-    pairs = [pair for pair in family if scale(pair.variant) == scale(pair.other) != ""]
-    found = [paired_ratio(*map(pair.variant.articles, LOSS), *map(pair.other.articles, LOSS)) for pair in pairs]
-    for pair, result in zip(pairs, _corrected(found), strict=True):
-        pair.results["loss"] = result
+def mean_tests(differences: Mapping[Key, np.ndarray]) -> dict[Key, Difference]:
+    results = paired(np.column_stack(list(differences.values()))) if differences else []
+    return dict(zip(differences, results, strict=True))
 
 
-def _corrected(results: Sequence[Difference]) -> list[Difference]:
-    corrected = holm([result.p_value for result in results])
-    return [replace(result, p_value=p_value) for result, p_value in zip(results, corrected, strict=True)]
+def corrected(results: Mapping[Key, Difference], families: Sequence[Sequence[Key]]) -> dict[Key, Difference]:
+    """Holm's correction within each family. A pair that stands in several has one p all the same: the largest."""
+    largest: dict[frozenset, float] = defaultdict(float)
+    for family in families:
+        keys = [key for key in family if key in results]
+        for pair, p_value in zip(map(frozenset, keys), holm([results[key].p_value for key in keys]), strict=True):
+            largest[pair] = max(largest[pair], p_value)
+    return {key: replace(result, p_value=largest[frozenset(key)]) for key, result in results.items()}

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import cycle
+from pathlib import Path
 from typing import NamedTuple
 
+import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from copysum.evaluation.measures import MEASURES
 from copysum.report.analysis import Section
-from copysum.report.charts import COLOURS, NARROW, WIDE, Chart, Panel, Point, draw, house_style, notice, png
+from copysum.report.charts import COLOURS, NARROW, WIDE, Chart, Panel, Point, draw, notice, png
 from copysum.report.comparisons import Comparison, verdict
 from copysum.report.phrases import form_of, listed, shortened, title_of
 from copysum.report.variants import RUNGS, Variant
@@ -19,6 +20,7 @@ from copysum.report.variants import RUNGS, Variant
 LEAD = "ladder.png"
 _MOST_GROUPS = 8  # of learning curves
 _BARS = "Bars are 95% intervals."
+_PAIRED = "Differences are paired: both systems are scored on the same articles."
 _HOLLOW = "A hollow point is a difference that the corrected test does not show."
 
 
@@ -30,22 +32,20 @@ class Image(NamedTuple):
 
 def images(sections: Sequence[Section]) -> dict[str, Image]:
     """By file name. The names are always the same."""
-    found = {}
-    with house_style():
-        for name, (chart_of, needs) in CHARTS.items():
-            charts = [chart for section in sections if (chart := chart_of(section)).panels and chart.rows[1:]]
-            if not charts:
-                found[name] = Image(png(notice(f"This figure takes {needs}.")), "")
-                continue
-            panels = [panel for chart in charts for panel in chart.panels]
-            points = [point for panel in panels for point in panel.points.values()]
-            told = [*(f"{chart.title}." for chart in charts), *(panel.caption for panel in panels)]
-            told += [_BARS] * any(point.interval for point in points) + [_HOLLOW] * any(p.hollow for p in points)
-            narrow = png(draw(charts, NARROW)) if name == LEAD else b""
-            found[name] = Image(png(draw(charts)), " ".join(filter(None, dict.fromkeys(told))), narrow)
+    # Our style, whatever the user's matplotlibrc says, so that the same scores give the same bytes.
+    with matplotlib.style.context(["default", Path(__file__).with_name("house.mplstyle")]):
         figure, caption = curves(sections)
-        found["curves.png"] = Image(png(figure), caption)
-    return found
+        return {name: _image(name, sections) for name in CHARTS} | {"curves.png": Image(png(figure), caption)}
+
+
+def _image(name: str, sections: Sequence[Section]) -> Image:
+    chart_of, needs = CHARTS[name]
+    charts = [(section, chart) for section in sections if (chart := chart_of(section)).panels]
+    if not charts:
+        return Image(png(notice(f"This figure takes {needs}.")), "")
+    told = [f"{chart.title}." for _, chart in charts]
+    told += [sentence for _, chart in charts for panel in chart.panels for sentence in panel.captions]
+    return Image(png(draw(charts)), " ".join(dict.fromkeys(told)), png(draw(charts, NARROW)) if name == LEAD else b"")
 
 
 def ladder(section: Section) -> Chart:
@@ -56,49 +56,44 @@ def ladder(section: Section) -> Chart:
     rows = sorted(tops.values(), key=lambda row: -RUNGS.index(row.rung) if row.rung else 1)
     title = "The best system for each degree of pretraining"
     if not any(row.pretrained for row in rows):
-        title, rows = "The systems, from best to worst", section.ranking
-    if not (best := section.best):
-        return _chart(section, title, [], [])
-    pairs = [section.between(row, best) for row in rows if row is not best]
-    caption = "The second panel is the paired difference from the best system, on the same articles."
-    behind = _differences("Difference from the best", caption, pairs, section.measure)
-    behind.points[best] = Point(0, note="best")
+        title, rows = "The ranked systems", section.ranking
+    pairs = [pair for pair in section.against("best") if pair.variant in rows]
+    behind = _differences("Difference from the best", pairs, section.measure, "The best system is shaded.")
+    behind.points.update({row: Point(0) for row in rows if row is section.best})
     scores = _scores(section, section.measure, rows)
-    return _chart(section, title, rows, [replace(scores, title=f"{scores.title}, 95% interval"), behind])
+    return _chart(title, scores._replace(title=f"{scores.title}, with its 95% interval"), behind)
 
 
 def rouge(section: Section) -> Chart:
     names = [name for name in section.tested if MEASURES[name].needs_reference]
-    panels = [_scores(section, name, section.variants) for name in names]
-    return _chart(section, "Likeness to the references", section.variants, panels)
+    return _chart("Likeness to the references", *(_scores(section, name, section.variants) for name in names))
 
 
 def faithfulness(section: Section) -> Chart:
-    names = [name for name in section.tested if not MEASURES[name].needs_reference]
-    panels = [_scores(section, name, section.variants) for name in [section.measure, *names] if names]
-    return _chart(section, f"{title_of(section.measure)} beside faithfulness", section.variants, panels)
+    names = [section.measure, *section.of_faithfulness] if section.of_faithfulness else []
+    panels = (_scores(section, name, section.variants) for name in names)
+    return _chart(f"{title_of(section.measure)} beside faithfulness", *panels)
 
 
 def gain(section: Section) -> Chart:
-    pairs = section.against("plain")
-    panels = [_differences(f"Gain in {title_of(section.measure)}", "", pairs, section.measure)]
-    if losses := [pair for pair in pairs if "loss" in pair.results]:
-        panels.append(_differences("Change in held-out loss", "A lower loss is better.", losses, "loss"))
-    chart = _chart(section, "Each pretrained system against its control", [pair.variant for pair in pairs], panels)
-    chart.remarks.update({pair.variant: f"against {pair.other.title}" for pair in pairs})
-    return chart
+    pairs, on_loss = section.against("plain"), section.against("plain", "loss")
+    scores = _differences(f"Gain in {title_of(section.measure)}", pairs, section.measure)
+    losses = _differences("Change in held-out loss", on_loss, "loss", "A lower loss is better.")
+    chart = _chart("Each pretrained system against its control", scores, losses)
+    return chart._replace(remarks={pair.variant: f"against {pair.other.title}" for pair in pairs})
 
 
 def length(section: Section) -> Chart:
     rows, measure = section.variants, section.measure
-    words = {row: Point(row.score("length")) for row in rows}
-    scores = {row: Point(row.score(measure), tick=row.score(f"opening_{measure}")) for row in rows}
-    opening = "A grey tick is the score of the article's first words, as many as the system wrote."
-    panels = [
-        Panel("Words", "The dashed line is the references' length.", words, line=section.references.get("length")),
-        Panel(title_of(measure), opening, scores),
-    ]
-    return _chart(section, "What length does to the score", rows, panels)
+    words = {row: Point(row.means["length"]) for row in rows}
+    above = {row: Point(row.means[measure] - row.means[f"opening_{measure}"]) for row in rows}
+    opening = "The opening is the article's first words, as many as the system wrote."
+    return _chart(
+        "What length does to the score",
+        Panel("Words", words, ["The references' length is dashed."], line=section.references.get("length")),
+        _scores(section, measure, rows),
+        Panel("Gain over the opening", above, [opening], form_of(measure, "+"), line=0),
+    )
 
 
 # By file name: what a figure shows, and what it cannot do without.
@@ -111,25 +106,22 @@ CHARTS = {
 }
 
 
-def _chart(section: Section, title: str, rows: Iterable[Variant], panels: list[Panel]) -> Chart:
-    """The rows go by the size of their training set. A panel with a single point is left out."""
-    groups = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (not row.train_pairs, row.train_pairs)):
-        groups[f"{row.train_pairs:,} training pairs" if row.train_pairs else "baselines"].append(row)
-    return Chart(title, section.title, groups, [panel for panel in panels if len(panel.points) > 1], section.best)
+def _chart(title: str, *panels: Panel) -> Chart:
+    """A panel with a single point is left out."""
+    return Chart(title, [panel for panel in panels if len(panel.points) > 1])
 
 
 def _scores(section: Section, measure: str, rows: Iterable[Variant]) -> Panel:
-    points = {row: Point(row.score(measure), section.intervals[row, measure]) for row in rows if row.has(measure)}
+    points = {row: Point(row.means[measure], section.intervals[row, measure]) for row in rows if row.has(measure)}
     line = section.references.get(measure)
-    caption = "" if line is None else f"The dashed line is the {title_of(measure)} of the references."
-    return Panel(title_of(measure), caption, points, line=line)
+    dashed = [] if line is None else [f"The {title_of(measure)} of the references is dashed."]
+    return Panel(title_of(measure), points, [_BARS, *dashed], line=line)
 
 
-def _differences(title: str, caption: str, pairs: Iterable[Comparison], measure: str) -> Panel:
-    results = {pair.variant: pair.results[measure] for pair in pairs}
-    points = {row: Point(found.difference, found.interval, not verdict(found)) for row, found in results.items()}
-    return Panel(title, caption, points, form_of(measure, "+"), line=0)
+def _differences(title: str, pairs: Iterable[Comparison], measure: str, *captions: str) -> Panel:
+    points = {one.variant: Point(one.result.difference, one.result.interval, not verdict(one.result)) for one in pairs}
+    hollow = [_HOLLOW] * any(point.hollow for point in points.values())
+    return Panel(title, points, [_BARS, _PAIRED, *captions, *hollow], form_of(measure, "+"), line=0)
 
 
 def curves(sections: Sequence[Section]) -> tuple[Figure, str]:

@@ -23,8 +23,9 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"}
     | {"±": r"$\pm$", "†": r"$^\dagger$"}
 )
+_MINUS = re.compile(r"(?<!\S)-(?=\d)")
 _BOLD = "Bold: the highest score of a ranked system."
-_STAR = "*: {} (corrected p < 0.05), and not mostly by length."
+_STAR = "*: significant against the best system, or the one named (corrected p < 0.05), and not mostly by length."
 
 
 def markdown(sections: Sequence[Section]) -> str:
@@ -58,9 +59,7 @@ def latex(sections: Sequence[Section]) -> str:
     for section in sections:
         for table in tables(section):
             cells = [cell for row in table.rows for cell in row]
-            notes = [*table.notes, *[_BOLD] * any(cell.best for cell in cells)]
-            if any(cell.significant for cell in cells):
-                notes.append(_STAR.format("significant" if "p" in table.header else "differs from the best system"))
+            notes = table.notes + [_BOLD] * any(c.best for c in cells) + [_STAR] * any(c.significant for c in cells)
             notes += caveats(section) if table.title == "Scores" else []
             caption = " ".join([f"{table.title}: {section.title}.", *notes, *[APART] * (len(sections) > 1)])
             blocks.append(
@@ -73,13 +72,14 @@ def latex(sections: Sequence[Section]) -> str:
 
 
 def _tabular(table: Table) -> str:
-    header = [_latex_cell(Cell(heading)) for heading in table.header]
-    frame = pandas.DataFrame([list(map(_latex_cell, row)) for row in table.rows], columns=header)
-    return frame.to_latex(index=False, column_format="".join("l" if left else "r" for left in table.words)).strip()
+    header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in [map(Cell, table.header), *table.rows])
+    sides = "".join("l" if left else "r" for left in table.words)
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}"])
 
 
 def _latex_cell(cell: Cell) -> str:
-    text = one_line(cell.text).translate(_LATEX)
+    text = _MINUS.sub("$-$", one_line(cell.text).translate(_LATEX))
     return (rf"\textbf{{{text}}}" if cell.best else text) + (r"\rlap{$^*$}" if cell.significant else "")
 
 

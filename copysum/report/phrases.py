@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from copysum.evaluation.interface import Measure
 from copysum.evaluation.measures import MEASURES
 from copysum.text.markup import COLOUR_CODE
 
 APART = "These runs were scored on different articles or in different ways. Scores compare only within a section."
-
 _NAMED = 3  # of a longer list
 # What steers a terminal, or turns the rest of a line round, and the halves of a character that cannot be written.
 _STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,13 +35,19 @@ def p_text(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def measure_of(name: str) -> Measure:
+    """A model reports its loss, so the table of measures does not have that."""
+    about = "On the references of the scored articles. Only models with one vocabulary compare."
+    return Measure("held-out loss", about, of="", decimals=3) if name == "loss" else MEASURES[name]
+
+
 def title_of(measure: str) -> str:
-    return "held-out loss" if measure == "loss" else MEASURES[measure].title
+    return measure_of(measure).title
 
 
 def form_of(measure: str, sign: str = "") -> str:
     """The format of a measure's values, or with the sign "+" of their differences."""
-    return f"{{:{sign}z.{3 if measure == 'loss' else MEASURES[measure].decimals}f}}"
+    return f"{{:{sign}z.{measure_of(measure).decimals}f}}"
 
 
 def shortened(name: str, width: int) -> str:

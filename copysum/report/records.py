@@ -2,7 +2,10 @@
 
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import astuple
+from itertools import product
 from pathlib import Path
 
 import pandas
@@ -12,10 +15,8 @@ from copysum.evaluation.measures import MEASURES
 from copysum.project.params import parse_past_params, read_yaml
 from copysum.report.analysis import Section
 from copysum.report.caveats import faults
-from copysum.report.comparisons import Comparison
 from copysum.report.published import REFERENCES, Published
 from copysum.report.variants import Variant
-from copysum.settings import differing
 from copysum.storage.files import Record
 from copysum.systems.runs import Run
 
@@ -24,6 +25,7 @@ _DESCRIPTION = ("family", "series", "rung", "unranked")
 
 def records(section: Section) -> Iterator[Record]:
     """Every figure of a section, one record a row."""
+    tests = _test_cells(section)
     for variant in section.variants:
         record: Record = {
             "experiment": variant.origin or variant.experiment.label,
@@ -34,15 +36,15 @@ def records(section: Section) -> Iterator[Record]:
             "train_pairs": variant.about.train_pairs,
             "runs": len(variant.runs),
             "scored_on": section.evalset.key,
-            **{name: variant.mean(name) for name in [*variant.means(), "loss"] if not name.startswith("reference_")},
+            **{name: mean for name, mean in variant.means.items() if not name.startswith("reference_")},
+            "loss": variant.means.get("loss"),
         }
         for name in (name for name in MEASURES if (variant, name) in section.intervals):
             record[f"{name}_low"], record[f"{name}_high"] = section.intervals[variant, name]
             record[f"{name}_sd"] = variant.spread(name)
-        for pair in (pair for pair in section.comparisons if pair.variant is variant and pair.against != "scratch"):
-            record |= _test_record(pair)
+        record |= tests[variant]
         record |= _published_cells(variant.published) | {"signature": variant.runs[0].scores.signature}
-        record |= {key: variant.about.model_dump()[key] for key in _DESCRIPTION}
+        record |= {key: getattr(variant.about, key) for key in _DESCRIPTION}
         record |= {"warning": ", ".join(faults(variant, section)), "also_in_train": section.evalset.also_in_train}
         yield record | {"best": variant is section.best, "broken": variant.fault}
     if section.variants:
@@ -51,16 +53,16 @@ def records(section: Section) -> Iterator[Record]:
         yield record | _published_cells(section.published_references)
 
 
-def _test_record(pair: Comparison) -> Record:
-    against: str = pair.against
-    if against == "factor":
-        against = f"other_{differing([pair.variant.factors, pair.other.factors])[0]}"
-    record: Record = {}
-    for name, result in pair.results.items():
-        key, (low, high) = f"{name}_vs_{against}", result.interval
-        record |= {key: result.difference, f"{key}_low": low, f"{key}_high": high, f"{key}_p": result.p_value}
-    key = f"{pair.measure}_vs_{against}"
-    return record | {f"{key}_by_length": pair.by_length(pair.measure), f"{key}_system": pair.other.title}
+def _test_cells(section: Section) -> dict[Variant, Record]:
+    cells: dict[Variant, Record] = defaultdict(dict)
+    for against, name in product(section.pairs, section.tests):
+        for pair in section.against(against, name) if against != "scratch" else ():
+            key = f"{name}_vs_other_{pair.differs_in[0]}" if against == "factor" else f"{name}_vs_{against}"
+            difference, (low, high), p_value = astuple(pair.result)
+            cells[pair.variant] |= {key: difference, f"{key}_low": low, f"{key}_high": high, f"{key}_p": p_value}
+            if name == section.measure:
+                cells[pair.variant] |= {f"{key}_by_length": pair.by_length, f"{key}_system": pair.other.title}
+    return cells
 
 
 def summary(section: Section) -> Record:
@@ -69,20 +71,19 @@ def summary(section: Section) -> Record:
     `dvc metrics show` prints the keys side by side and sorted, so they are short, and start with what they are about.
     The gain is the best system's in ROUGE-1 over the best from scratch.
     """
-
-    def described(row: Variant | None, key: str, **measures: str) -> Record:
-        scores = {name: row and round(row.score(measure), 2) for name, measure in measures.items()}
-        return {key: row and row.title} | scores
-
-    best, scratch = section.best, section.best_from_scratch
-    gain: list[float | None] = [None if scratch is None else 0.0] * 3
+    best, scratch, baseline = section.best, section.best_from_scratch, section.best_baseline
+    gain: list[float | None] = [scratch and 0.0] * 3
     if best and scratch and best is not scratch:
-        result = section.between(best, scratch).results["rouge1"]
+        result = section.tests["rouge1"][best, scratch].result
         gain = [round(value, 2) for value in (result.difference, *result.interval)]
     return {
-        **described(best, "best", best_r1="rouge1", best_r2="rouge2"),
-        **described(scratch, "scratch", scratch_r1="rouge1"),
-        **described(section.best_baseline, "baseline", baseline_r1="rouge1"),
+        "best": best and best.title,
+        "best_r1": best and round(best.means["rouge1"], 2),
+        "best_r2": best and round(best.means["rouge2"], 2),
+        "scratch": scratch and scratch.title,
+        "scratch_r1": scratch and round(scratch.means["rouge1"], 2),
+        "baseline": baseline and baseline.title,
+        "baseline_r1": baseline and round(baseline.means["rouge1"], 2),
         **dict(zip(("gain", "gain_lo", "gain_hi"), gain, strict=True)),
         "set": section.evalset.fingerprint[:8],
     }

@@ -8,9 +8,9 @@ from tabulate import tabulate
 
 from copysum.report.analysis import Section
 from copysum.report.caveats import caveats
-from copysum.report.findings import headline, on_loss
+from copysum.report.findings import headline, on_pretraining
 from copysum.report.phrases import APART, one_line, p_text, shortened, span, title_of
-from copysum.report.samples import articles_of, featured, summary_text
+from copysum.report.samples import articles_of, featured, summary_of
 from copysum.report.variants import Variant
 
 WIDTH = 100
@@ -45,7 +45,7 @@ def _table(section: Section) -> str:
 
 def _row(section: Section, row: Variant) -> list[str]:
     name = shortened(row.title.removesuffix(f" ({row.excluded})"), _NAME_WIDTH)
-    cells = [name, f"{row.score(section.measure):.2f}", f"{row.score('length'):.0f}"]
+    cells = [name, f"{row.means[section.measure]:.2f}", f"{row.means['length']:.0f}"]
     if row is section.best or section.best is None:
         return [*cells, "", "", "", row.excluded or "best"]
     pair = section.between(row, section.best)
@@ -54,7 +54,7 @@ def _row(section: Section, row: Variant) -> list[str]:
 
 
 def _notes(section: Section) -> Iterator[str]:
-    notes = list(filter(None, [on_loss(section), *caveats(section)]))
+    notes = list(filter(None, [on_pretraining(section, "loss"), *caveats(section)]))
     if len(notes) > _NOTES + 1:
         notes[_NOTES:] = [f"The page has {len(notes) - _NOTES} more notes."]
     return (_wrapped(note, "- ") for note in notes)
@@ -64,7 +64,7 @@ def _samples(section: Section) -> Iterator[str]:
     rows = featured(section)
     for article in articles_of(section)[:_SAMPLES] if rows else []:
         texts = {"reference": article.get("raw_summary", article["summary"])}
-        texts |= {shortened(row.title, _NAME_WIDTH): summary_text(row, article, section) for row in rows}
+        texts |= {shortened(row.title, _NAME_WIDTH): summary_of(row, article).raw for row in rows}
         width = max(map(len, texts)) + 2
         yield "\n".join(_wrapped(text or "(blank)", name.ljust(width), _SAMPLE_LINES) for name, text in texts.items())
 

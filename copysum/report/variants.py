@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from copysum.evaluation.scores import LOSS
 from copysum.report.experiments import Experiment, ScoredRun
 from copysum.report.published import Published, published
 from copysum.systems.runs import Run, Rung
@@ -59,9 +60,8 @@ class Variant:
 
     @property
     def rewrites(self) -> bool:
-        copied = self.mean("copy_rate_1")
         least = _OUTSIDE_COPIES if self.about.role == "baseline" else _COPIES
-        return self.about.rewrites or (copied is not None and copied < least)
+        return self.about.rewrites or self.means.get("copy_rate_1", 100) < least
 
     @property
     def factors(self) -> dict[str, str]:
@@ -70,6 +70,10 @@ class Variant:
     @property
     def train_pairs(self) -> int:
         return self.about.train_pairs or 0
+
+    @property
+    def loss_scale(self) -> str:
+        return self.about.loss_scale if all(map(self.has, LOSS)) else ""
 
     @property
     def published(self) -> Published | None:
@@ -84,26 +88,22 @@ class Variant:
         """Each article's score, averaged over the seeds."""
         return np.mean([run.scores.articles[column] for run in self.runs], axis=0)
 
-    def seeds(self, column: str) -> list[float]:
-        """Each seed's mean."""
-        return [value for means in self._means if (value := means.get(column)) is not None]
-
-    def means(self) -> dict[str, float]:
-        return {column: self.score(column) for column in self._means[0] if self.seeds(column)}
-
-    def mean(self, column: str) -> float | None:
-        return fmean(values) if (values := self.seeds(column)) else None
-
-    def score(self, column: str) -> float:
-        """The mean of a column that every system has."""
-        return fmean(self.seeds(column))
-
-    def spread(self, column: str) -> float | None:
-        return stdev(values) if len(values := self.seeds(column)) > 1 else None
+    @cached_property
+    def seeds(self) -> dict[str, list[float]]:
+        """For each column, the mean of each seed that has one."""
+        found = defaultdict(list)
+        for run in self.runs:
+            for column, mean in (run.scores.means() | {"loss": run.about.loss}).items():
+                if mean is not None:
+                    found[column].append(mean)
+        return dict(found)
 
     @cached_property
-    def _means(self) -> list[dict[str, float | None]]:
-        return [run.scores.means() | {"loss": run.about.loss} for run in self.runs]
+    def means(self) -> dict[str, float]:
+        return {column: fmean(values) for column, values in self.seeds.items()}
+
+    def spread(self, column: str) -> float | None:
+        return stdev(values) if len(values := self.seeds[column]) > 1 else None
 
 
 def variants(experiments: Sequence[Experiment], labelled: bool, measure: str) -> list[Variant]:
@@ -121,15 +121,9 @@ def variants(experiments: Sequence[Experiment], labelled: bool, measure: str) ->
                 systems.append(row)
             elif not any(np.array_equal(other.articles(measure), row.articles(measure)) for other in namesakes):
                 baselines.append(row if namesakes else Variant(experiment, row.name, runs))
-    _tell_apart(systems + baselines)
-    return systems + baselines
-
-
-def _tell_apart(rows: list[Variant]) -> None:
-    namesakes = defaultdict(list)
+    rows = systems + baselines
     for row in rows:
-        namesakes[row.prefix + row.name].append(row)
-    for alike in (alike for alike in namesakes.values() if len(alike) > 1):
-        one_each = len({row.runs[0].label for row in alike}) == len(alike)
-        for row in alike:
-            row.origin = row.runs[0].label if one_each else f"{row.runs[0].label}, seed {row.about.seed}"
+        labels = [other.runs[0].label for other in rows if (other.prefix, other.name) == (row.prefix, row.name)]
+        if len(labels) > 1:
+            row.origin = row.runs[0].label + ("" if len(set(labels)) == len(labels) else f", seed {row.about.seed}")
+    return rows
