@@ -15,18 +15,16 @@ from statistics import fmean
 from time import process_time
 from typing import Any
 
-import torch
 from tabulate import tabulate
 
 from copysum.corpus.sample import read_sample
 from copysum.corpus.settings import CorpusSettings
+from copysum.estimate.formulas import LONGEST_IN_A_BATCH, PIECES_A_WORD, Corpus, cost_of
 from copysum.estimate.rates import measured
-from copysum.estimate.stages import Corpus, cost_of
 from copysum.project.params import parse_params, read_yaml
 from copysum.project.runs import RunSpec
 from copysum.storage.files import Record, write_json
 from copysum.systems.copynet.settings import Prepared
-from copysum.systems.cost import LONGEST_IN_A_BATCH, PIECES_A_WORD
 from copysum.systems.kinds import system_class
 from copysum.systems.system import DECODING, Task
 from copysum.text.vocabulary import Vocabulary
@@ -76,8 +74,7 @@ def main() -> None:
     chosen = {"recipe": "tuned", "matrix": matrix, "systems": given.systems, "extra": {}, "baselines": []}
     params = parse_params(read_yaml(Path("params.yaml").read_bytes()) | chosen)
 
-    torch.set_num_threads(1)
-    rates, rows = measured("auto", {"OMP_NUM_THREADS": "1"}), []
+    rates, rows = measured("auto", threads=1), []
     with tempfile.TemporaryDirectory() as scratch:
         sample = read_sample(CorpusSettings(limit=1000), given.corpus, Path(scratch))
         records = [{"id": str(number)} | record for number, record in enumerate(sample.tokenized("en"))]

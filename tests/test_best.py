@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from copysum.advice import best
+from copysum.estimate.rates import Work
 from copysum.project.machine import Machine
-from copysum.systems.cost import Work
 from tests.invented import pairs, write_table
 from tests.workspaces import call
 

@@ -1,21 +1,23 @@
 """The cost model. benchmarks/estimate.py holds its formulas to real steps."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
 from copysum.estimate import stages, study
+from copysum.estimate.formulas import NEWS, Corpus, Cost, cost_of, training
 from copysum.estimate.pace import Pace
-from copysum.estimate.rates import REFERENCE, Rates, measured
-from copysum.estimate.stages import NEWS, PROCESS_BYTES, cost_of, peak_memory, pieces, training
+from copysum.estimate.rates import REFERENCE, Rates, Work, measured
+from copysum.estimate.shapes import SHAPES, transformer
+from copysum.estimate.stages import PROCESS_BYTES, peak_memory, pieces
 from copysum.estimate.study import Estimate, estimate_plans
 from copysum.estimate.telling import told
 from copysum.project.params import parse_params
 from copysum.project.study import plan_study
 from copysum.project.workspace import git
 from copysum.storage.files import write_json, write_jsonl
-from copysum.systems.cost import SHAPES, Cost, Work, transformer
 from copysum.training.settings import TrainSettings
 from tests import tiny_seq2seq
 from tests.workspaces import RUN
@@ -32,7 +34,7 @@ def params_with(systems=(), baselines=(), **matrix):
 
 
 def test_each_sort_of_work_has_its_own_rate():
-    assert Rates(10, 100, 2, 0.5).seconds(2 * Work(30, 50) + Work(calls=8, python=1)) == 6 + 1 + 4 + 2
+    assert Rates(10, 100, 0.5).seconds(2 * Work(30, 50) + Work(python=1)) == 6 + 1 + 2
 
 
 @pytest.mark.parametrize(("patience", "epochs"), [(None, 8), (2, 6), (6, 7), (20, 8)])
@@ -61,6 +63,15 @@ def test_each_kind_has_a_cost_and_the_larger_models_cost_more(monkeypatch):
     times = [REFERENCE.seconds(training(costs[name], 1000, 100)) for name in models]
     assert times == sorted(times) and costs["lead1"].train is None
     assert 3e9 < peak_memory(params_with(["bart_base"])) < 5e9  # 4.0 GB in docs/results.md
+
+
+def test_a_selector_is_counted_only_where_documents_are_longer_than_the_window():
+    selecting = params_with(["bart_base"]).runs()[0]
+    clip = selecting.settings.clip.model_copy(update={"select": False})
+    cutting = replace(selecting, settings=selecting.settings.model_copy(update={"clip": clip}))
+    short = Corpus(NEWS.sizes, [100], [20])
+    assert cost_of(selecting, short).summary == cost_of(cutting, short).summary
+    assert cost_of(selecting, NEWS).prepare.products > cost_of(cutting, NEWS).prepare.products
 
 
 def test_seeds_and_encoders_share_their_frozen_vectors():
@@ -100,9 +111,9 @@ def test_the_time_left_follows_the_pace_of_the_stages_that_ran(tmp_path, monkeyp
 
 
 @pytest.mark.slow
-def test_a_machine_without_a_usable_gpu_is_measured_on_its_cpu():
-    rates = measured("auto", {"CUDA_VISIBLE_DEVICES": ""})
-    assert not rates.gpu and rates.products > rates.calls > rates.python > 0
+def test_this_machine_can_be_measured():
+    rates = measured("auto", threads=0)
+    assert rates.products > rates.traffic > rates.python > 0
 
 
 @pytest.mark.slow

@@ -15,11 +15,11 @@ from copysum.advice.shape import Shape
 from copysum.advice.start import recognise
 from copysum.cli.main import app
 from copysum.errors import UserError
+from copysum.estimate.rates import Work
 from copysum.project import workspace
 from copysum.project.params import parse_params
 from copysum.project.study import list_studies, plan_study
 from copysum.storage.files import write_jsonl, write_text
-from copysum.systems.cost import Work
 from tests.invented import NEWS, pairs, write_table
 from tests.workspaces import call
 

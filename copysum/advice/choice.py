@@ -10,8 +10,8 @@ from typing import Any
 
 from copysum.advice.fitting import is_english, machine_gb
 from copysum.advice.shape import Shape, percentile
+from copysum.estimate.formulas import Corpus, cost_of, training
 from copysum.estimate.rates import REFERENCE
-from copysum.estimate.stages import Corpus, cost_of, training
 from copysum.project.params import Params, parse_params
 from copysum.settings import Language, Split
 from copysum.storage.files import Record

@@ -2,7 +2,8 @@
 
 import math
 
-from copysum.estimate.stages import Corpus, peak_memory
+from copysum.estimate.formulas import Corpus
+from copysum.estimate.stages import peak_memory
 from copysum.project.params import Params
 from copysum.settings import Language
 

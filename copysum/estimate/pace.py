@@ -8,8 +8,9 @@ from pathlib import Path
 
 from copysum.corpus.splits import SPLITS
 from copysum.errors import UserError
+from copysum.estimate.formulas import Corpus
 from copysum.estimate.rates import REFERENCE
-from copysum.estimate.stages import STAGE, Corpus, pieces
+from copysum.estimate.stages import STAGE, pieces
 from copysum.project.params import parse_params, read_yaml
 from copysum.storage.files import read_json, read_jsonl
 
@@ -48,10 +49,8 @@ class Pace:
     def _expected(self) -> dict[str, float]:
         tokenized, params = self.folder / "data" / "tokenized", read_yaml((self.folder / "params.yaml").read_bytes())
         info, records = read_json(tokenized / "info.json"), islice(read_jsonl(tokenized / "train.jsonl"), SAMPLE)
-        corpus, seconds = (
-            Corpus.of({split: info[split] for split in SPLITS}, list(records)),
-            defaultdict[str, float](float),
-        )
+        corpus = Corpus.of({split: info[split] for split in SPLITS}, list(records))
+        seconds = defaultdict[str, float](float)
         for piece in {piece.key: piece for piece in reversed([*pieces(parse_params(params), corpus)])}.values():
             seconds[piece.stage] += REFERENCE.seconds(piece.work)
         return seconds

@@ -10,8 +10,9 @@ from copysum.corpus.sample import read_sample
 from copysum.corpus.settings import CorpusSettings
 from copysum.errors import note
 from copysum.estimate.cached import cached_stages
-from copysum.estimate.rates import measured
-from copysum.estimate.stages import EARLY_STOP, NEWS, PROCESS_BYTES, STAGE, Corpus, cost_of, epochs, pieces
+from copysum.estimate.formulas import EARLY_STOP, NEWS, Corpus, cost_of, epochs
+from copysum.estimate.rates import Work, measured
+from copysum.estimate.stages import PROCESS_BYTES, STAGE, pieces
 from copysum.hub.lookup import WEIGHTS, check_hub_model
 from copysum.progress import Progress
 from copysum.project.dag import stage_names
@@ -21,7 +22,6 @@ from copysum.project.snapshot import Snapshot
 from copysum.project.study import Plan, inputs_of
 from copysum.storage.downloads import Download
 from copysum.storage.transfer import is_offline, opened, told_waits
-from copysum.systems.cost import Work
 
 REPRO, RESTORE = Work(python=5), Work(python=0.2)  # making a clone and starting DVC in it, and restoring one stage
 _ENCYCLOPEDIA = Corpus({"train": 80_000, "validation": 10_000, "test": 10_000}, [350, 700, 1050], [25, 50, 75])
@@ -59,7 +59,7 @@ def estimate_plans(root: Path, plans: Sequence[Plan], jobs: int | None = None) -
         check_hub_model(*model)
     shares = shares_of(plans, len(find_jobs(plans)), jobs) or [{}]
     found = Estimate(len(shares), missing_downloads(root, plans))
-    rates_at, counted = cache(partial(measured, variables=shares[0])), set[str]()
+    rates_at, counted = cache(partial(measured, threads=int(shares[0].get("OMP_NUM_THREADS", 0)))), set[str]()
     pipeline = (root / "dvc.yaml").read_bytes()
     with Snapshot.taken(root) as snapshot:
         for plan in Progress(plans, "estimate", unit=" experiments"):
