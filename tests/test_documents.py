@@ -156,6 +156,13 @@ def test_a_page_that_a_browser_printed_loses_its_date_and_address():
     assert read("a.pdf", pdf(lines)) == SECOND
 
 
+def test_the_scanned_pages_of_a_pdf_are_named_and_blank_ones_are_not(capsys):
+    text, number = b"BT /F 11 Tf 60 700 Td (The pier reopens.) Tj ET ", b"BT /F 9 Tf 60 40 Td (4) Tj ET"
+    picture = b"BI /W 1 /H 1 /BPC 8 /CS /G ID x EI "
+    assert read("a.pdf", pdf_of_streams([text + picture, picture, b"", picture + number])) == "The pier reopens."
+    assert "a.pdf: pages that are only a picture are not read: 2, 4." in capsys.readouterr().err
+
+
 def test_a_word_file_gives_its_text_as_it_stands_after_tracked_changes():
     def change(document):
         document.sections[0].header.paragraphs[0].text = "Draft"

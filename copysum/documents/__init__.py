@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 
 from copysum.documents.blocks import check_length
-from copysum.documents.captions import looks_like_captions, read_captions
-from copysum.documents.html import has_tags, is_page, read_html
+from copysum.documents.captions import CAPTIONS_START, read_captions
+from copysum.documents.docx import read_docx
+from copysum.documents.html import HTML_START, has_tags, read_html
 from copysum.documents.markdown import looks_like_markdown, read_markdown
 from copysum.documents.pdf import read_pdf
-from copysum.documents.rtf import looks_like_rtf, read_rtf
-from copysum.documents.word import read_docx
+from copysum.documents.rtf import RTF_START, read_rtf
 from copysum.errors import UserError
 
 MAX_BYTES = 100_000_000
@@ -19,6 +19,7 @@ _TEXT_READERS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(["html", "htm", "xhtml"], read_html),
     **dict.fromkeys(["vtt", "srt"], read_captions),
 }
+_ANNOUNCED = {RTF_START: read_rtf, CAPTIONS_START: read_captions, HTML_START: read_html}  # by how a text starts
 _UNREAD = {"odt", "pages", "epub", "pptx"}
 _SUFFIXES = {*_TEXT_READERS, *_UNREAD, "txt", "text", "rst", "rtf", "pdf", "docx", "doc"}
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-\d")
@@ -32,10 +33,11 @@ def is_document(name: str) -> bool:
 
 def read_document(name: str, data: bytes, decode: Callable[[bytes], str]) -> str:
     """A file's prose, still to be cleaned. Its content tells its format, or else its name does."""
-    text = None if _is_binary(_suffix(name), data) else decode(data)
+    suffix = _suffix(name)
+    text = None if _is_binary(suffix, data) else decode(data)
     try:
-        prose = _read_binary(_suffix(name), data) if text is None else _read_text(_suffix(name), text)
-        check_length(prose)
+        prose = _read_binary(name, data) if text is None else _read_text(text, _TEXT_READERS.get(suffix, _read_guessed))
+        check_length(len(prose))
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     if not prose.strip():
@@ -45,8 +47,14 @@ def read_document(name: str, data: bytes, decode: Callable[[bytes], str]) -> str
 
 def without_markup(text: str) -> str:
     """The prose of a string whose format is unmistakable. Any other string comes back as it is."""
-    if reader := _announced_reader(text):
-        return reader(text)
+    return _read_text(text, _read_guessed)
+
+
+def _read_text(text: str, otherwise: Callable[[str], str]) -> str:
+    return next((read for start, read in _ANNOUNCED.items() if start.match(text)), otherwise)(text)
+
+
+def _read_guessed(text: str) -> str:
     if looks_like_markdown(text):
         return read_markdown(text, indented_code=False)  # it may be plain text with one link, and indented paragraphs
     return read_html(text) if has_tags(text) else text
@@ -62,7 +70,8 @@ def _is_binary(suffix: str, data: bytes) -> bool:
     return known or suffix in ("pdf", "docx") or len(data) > MAX_BYTES
 
 
-def _read_binary(suffix: str, data: bytes) -> str:
+def _read_binary(name: str, data: bytes) -> str:
+    suffix = _suffix(name)
     if len(data) > MAX_BYTES:
         raise UserError(f"a file of over {MAX_BYTES // 1_000_000} MB. Split it")
     if data.startswith(_OFFICE_97):
@@ -73,17 +82,5 @@ def _read_binary(suffix: str, data: bytes) -> str:
         raise UserError(f"the format .{suffix} is not read. Save it as .docx, PDF or plain text")
     if not data:
         return ""
-    return read_docx(data) if data.startswith(_ZIP) or (suffix == "docx" and not _PDF.match(data)) else read_pdf(data)
-
-
-def _read_text(suffix: str, text: str) -> str:
-    return (_announced_reader(text) or _TEXT_READERS.get(suffix) or without_markup)(text)
-
-
-def _announced_reader(text: str) -> Callable[[str], str] | None:
-    """The reader of a text that names its format in its first lines."""
-    if looks_like_rtf(text):
-        return read_rtf
-    if looks_like_captions(text):
-        return read_captions
-    return read_html if is_page(text) else None
+    is_word = data.startswith(_ZIP) or (suffix == "docx" and not _PDF.match(data))
+    return read_docx(data) if is_word else read_pdf(name, data)

@@ -50,21 +50,19 @@ def _is_sentence(text: str, longest_label: int) -> bool:
     return len(words) > longest_label or bool(words and _SENTENCE_END.search(words[-1][-6:]))
 
 
-def check_length(text: str) -> None:
-    if len(text) > MAX_CHARACTERS:
-        raise too_long()
+def check_length(characters: float) -> None:
+    if characters > MAX_CHARACTERS:
+        raise UserError(f"a text of over {MAX_CHARACTERS:,} characters. Split it")
 
 
-def too_long() -> UserError:
-    return UserError(f"a text of over {MAX_CHARACTERS:,} characters. Split it")
+def check_depth(levels: int, name: str) -> None:
+    if levels > MAX_DEPTH:
+        raise UserError(f"{name} that is nested over {MAX_DEPTH} levels deep, as no real document is. It is not read")
 
 
-def too_deep(name: str) -> UserError:
-    return UserError(f"{name} that is nested over {MAX_DEPTH} levels deep, as no real document is. It is not read")
-
-
-def too_many_tags(name: str) -> UserError:
-    return UserError(f"{name} with over {MAX_TAGS:,} tags. Split it")
+def check_tags(tags: int, name: str) -> None:
+    if tags > MAX_TAGS:
+        raise UserError(f"{name} with over {MAX_TAGS:,} tags. Split it")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from copysum.errors import UserError
 
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 _TIMING = re.compile(rf"{_TIME} *--> *{_TIME}")
-_START = re.compile(rf"[\s\ufeff]*+(WEBVTT(?![^\s])|(\d++\s++)?{_TIMING.pattern})")
+CAPTIONS_START = re.compile(rf"[\s\ufeff]*+(WEBVTT(?![^\s])|(\d++\s++)?{_TIMING.pattern})")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s++([^<>]++)>")
 _STYLE = re.compile(r"</?[\w.:][^<>]*>|\{\\[^{}]*\}|[♪♫]")
 _SOUND = re.compile(r"\[[^\[\]]*\](?!:)|^\([^()]*\)$|\([A-Z ]+\)")
@@ -18,14 +18,10 @@ _TURN = re.compile(r"(>>+|-(?![\d-]))? *(?:\[?([^\W\d_a-z][\w.'-]*(?: [^\W_a-z][
 _OVERLAP = 60  # words: the most that a rolling caption shows again
 
 
-def looks_like_captions(text: str) -> bool:
-    return bool(_START.match(text))
-
-
 def read_captions(text: str) -> str:
     import webvtt
 
-    check_length(text)
+    check_length(len(text))
     with parsing("captions"):
         cues = webvtt.from_string("\n".join(_as_webvtt(text))).captions
     if not cues:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from copysum.documents.blocks import MAX_DEPTH, MAX_TAGS, Block, Kind, heading, prose, row, too_deep, too_many_tags
+from copysum.documents.blocks import MAX_DEPTH, Block, Kind, check_depth, check_tags, heading, prose, row
 
 _HEADINGS = "h1|h2|h3|h4|h5|h6|caption"
 _BLOCKS = (
@@ -20,7 +20,7 @@ _NO_PROSE = (
 # The tags that we take for HTML within other text, where `<unk>`, `<s>` and `List<T>` are none.
 TAG = re.compile(rf"<(/?)({_BLOCKS}|{_INLINE}|{_NO_PROSE})(?:\s[^<>]*)?/?>|<!--", re.I)
 
-_PAGE = re.compile(r"[\s\ufeff]*+(?><\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.I | re.S)
+HTML_START = re.compile(r"(?is)[\s\ufeff]*+(?><\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b")
 _STRAY_BRACKET = re.compile(rf"(?!{TAG.pattern})<", re.I)
 _NOTICE = re.compile(
     r"(?<![a-z])(breadcrumbs?|navbar|nav|menu|sidebar|footer|newsletter|advert|ads?"
@@ -33,10 +33,6 @@ _COOKIES = re.compile(r"\b(we|this (web)?site) uses? cookies\b|\b(verwende[nt]|n
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 _SHORT = 600  # characters: a notice has fewer, and trafilatura cannot tell the article in a page that has
 _BREAK = "\u2028"  # stands for a line break that is meant, while those of the source become spaces
-
-
-def is_page(text: str) -> bool:
-    return bool(_PAGE.match(text))
 
 
 def has_tags(text: str) -> bool:
@@ -53,12 +49,13 @@ def has_tags(text: str) -> bool:
 
 def read_html(text: str) -> str:
     """A page, a part of one, or plain text with some tags in it, which keeps its lines."""
-    if not is_page(text) and not (text.lstrip().startswith("<") and re.search(rf"(?i)<({_BLOCKS})\b", text)):
+    is_page = HTML_START.match(text)
+    if not is_page and not (text.lstrip().startswith("<") and re.search(rf"(?i)<({_BLOCKS})\b", text)):
         text = _STRAY_BRACKET.sub("&lt;", text).replace("\n", _BREAK)
     tree = _parse(text)
     _prune(tree)
     blocks = list(_blocks(tree))
-    if not is_page(text):
+    if not is_page:
         return prose(blocks)
     for marked in filter(None, (tree.findall(".//article"), tree.findall(".//main"))):
         inner = list(_blocks(max(marked, key=lambda found: len(found.text_content()))))
@@ -70,12 +67,11 @@ def read_html(text: str) -> str:
 def _parse(text: str) -> Any:
     import lxml.html
 
-    if text.count("<") > MAX_TAGS:
-        raise too_many_tags("HTML")
+    check_tags(text.count("<"), "HTML")
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     tree = lxml.html.document_fromstring(f"{text}<p>".encode(errors="replace"), parser)  # it refuses an empty page
     if tree.xpath("/*" * (MAX_DEPTH + 1)):
-        raise too_deep("HTML")
+        check_depth(MAX_DEPTH + 1, "HTML")
     return tree
 
 

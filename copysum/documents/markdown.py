@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from copysum.documents.blocks import MAX_DEPTH, check_length, too_deep
+from copysum.documents.blocks import MAX_DEPTH, check_depth, check_length
 from copysum.documents.html import TAG, read_html
 
 # Each starts with a plain character, which makes the search many times faster.
@@ -31,12 +31,12 @@ def looks_like_markdown(text: str) -> bool:
 
 
 def read_markdown(text: str, indented_code: bool = True) -> str:
-    check_length(text)
+    check_length(len(text))
     _check_brackets(text)
     parser = _parser(indented_code)
     tokens = parser.parse(_YEAR.sub(r"\1\\.", text.lstrip("\ufeff")))  # `1931. It was` opens no list
-    if any(token.level >= MAX_DEPTH - 1 for token in tokens):  # the parser would drop the rest without a word
-        raise too_deep("Markdown")
+    # Within two levels of its limit, the parser would drop the rest without a word.
+    check_depth(max((token.level for token in tokens), default=0) + 2, "Markdown")
     return read_html(f"<div>{parser.renderer.render(tokens, parser.options, {})}</div>")
 
 
@@ -45,8 +45,7 @@ def _check_brackets(text: str) -> None:
     depth = 0
     for mark in _BRACKET.finditer(text):
         depth = {"[": depth + 1, "]": max(0, depth - 1)}.get(mark[0], 0)
-        if depth > MAX_DEPTH:
-            raise too_deep("Markdown")
+        check_depth(depth, "Markdown")
 
 
 @cache

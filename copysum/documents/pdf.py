@@ -4,14 +4,15 @@ import io
 import logging
 import math
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from copysum.documents.blocks import MAX_CHARACTERS, Block, heading, parsing, prose, too_long
-from copysum.errors import UserError
+from copysum.documents.blocks import Block, check_length, heading, parsing, prose
+from copysum.errors import UserError, note
 
 MAX_PAGES = 5_000
 MAX_STREAM = 10_000_000  # bytes that one stream may unpack to
@@ -43,21 +44,25 @@ class _Reader:
     def __init__(self, file_size: int) -> None:
         self.allowance = ALWAYS_UNPACKED + MAX_RATIO * file_size
         self.characters = 0
-        self.lines: list[_Line] = []
+        self.pages: list[list[_Line]] = []
+        self.pictured: set[int] = set()  # the pages, counted from 1, that show a picture or a drawing
 
     def spend(self, size: int) -> None:
         self.allowance -= size
         if self.allowance < 0:
             raise UserError(_BOMB)
-        if self.characters > MAX_CHARACTERS:
-            raise too_long()
+        check_length(self.characters)
 
-    def read(self, page: Any) -> list[_Line]:
-        self.lines = [_Line()]
-        # A page may call one drawing many times, so each instruction counts too.
-        page.extract_text(visitor_text=self._add, visitor_operand_before=lambda *_: self.spend(10))
+    def read(self, page: Any) -> None:
+        self.pages.append([_Line()])
+        page.extract_text(visitor_text=self._add, visitor_operand_before=self._count)
         self.spend(0)  # pypdf swallows what is raised within a drawing
-        return [line for line in self.lines if line.text.strip()]
+        self.pages[-1] = [line for line in self.pages[-1] if line.text.strip()]
+
+    def _count(self, instruction: bytes, *_: Any) -> None:
+        self.spend(10)  # a page may call one drawing many times
+        if instruction in (b"Do", b"INLINE IMAGE"):
+            self.pictured.add(len(self.pages))
 
     def _add(self, text: str, page: Sequence[float], place: Sequence[float], _: Any, size: float) -> None:
         from pypdf import mult
@@ -66,38 +71,44 @@ class _Reader:
         matrix = mult(list(place), list(page))
         for number, piece in enumerate(text.split("\n")):
             if number:
-                self.lines.append(_Line())
-            line = self.lines[-1]
+                self.pages[-1].append(_Line())
+            line = self.pages[-1][-1]
             line.text += piece
             if len(piece.strip()) > line.longest:
                 line.longest, line.size = len(piece.strip()), round(size * math.hypot(*matrix[2:4]), 1)
                 line.y = matrix[5] - number * line.size
 
 
-def read_pdf(data: bytes) -> str:
+def read_pdf(name: str, data: bytes) -> str:
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports each flaw that it can mend
     with parsing("PDF"), pypdf.apply_configuration(**_STREAM_LIMITS):
         try:
-            pages = _pages(pypdf.PdfReader(io.BytesIO(data)), _Reader(len(data)))
+            reader = _read_pages(pypdf.PdfReader(io.BytesIO(data)), len(data))
         except pypdf.errors.LimitReachedError:
             raise UserError(_BOMB) from None
-    running = _running_lines(pages)
-    if not (lines := [line for page in pages for line in page if line not in running]):
+    running = _running_lines(reader.pages)
+    if not (lines := [line for page in reader.pages for line in page if line not in running]):
         raise UserError("a PDF that has no text, as a scan has none. Run it through text recognition (OCR) first")
+    if scans := [str(number) for number in sorted(reader.pictured) if running.issuperset(reader.pages[number - 1])]:
+        numbers = textwrap.shorten(", ".join(scans), 60, placeholder=" ...")
+        note(f"{name}: pages that are only a picture are not read: {numbers}. A scan needs text recognition (OCR).")
     return prose(_paragraphs(lines))
 
 
-def _pages(file: Any, reader: _Reader) -> list[list[_Line]]:
+def _read_pages(file: Any, size: int) -> _Reader:
     if file.is_encrypted and not file.decrypt(""):
         raise UserError("an encrypted PDF. Save a copy without the password")
     if len(file.pages) > MAX_PAGES:
         raise UserError(f"a PDF of over {MAX_PAGES:,} pages. Split it")
+    reader = _Reader(size)
     for page in file.pages:  # unpacking is quick, and parsing is not
         contents = page.get_contents()
         reader.spend(0 if contents is None else len(contents.get_data()))
-    return [reader.read(page) for page in file.pages]
+    for page in file.pages:
+        reader.read(page)
+    return reader
 
 
 def _running_lines(pages: list[list[_Line]]) -> set[_Line]:

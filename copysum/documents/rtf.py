@@ -2,25 +2,20 @@
 
 import re
 
-from copysum.documents.blocks import MAX_CHARACTERS, MAX_DEPTH, Block, parsing, prose, row, too_deep, too_long
+from copysum.documents.blocks import Block, check_depth, check_length, parsing, prose, row
 from copysum.errors import UserError
 
-_START = re.compile(r"[\s\ufeff]*+\{\\rtf\d?")
+RTF_START = re.compile(r"[\s\ufeff]*+\{\\rtf\d?")
 _PICTURE = re.compile(r"(?:[\da-fA-F]{64,}+\s*+)++")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _FONT = re.compile(r"(\\f\d{1,9})\\[^;{}]{0,60}?(fcharset\d{1,3})")
 
 
-def looks_like_rtf(text: str) -> bool:
-    return bool(_START.match(text))
-
-
 def read_rtf(text: str) -> str:
     from striprtf.striprtf import rtf_to_text
 
-    body = _PICTURE.sub("", _START.sub("", text[:1000], count=1) + text[1000:])
-    if len(body) > 4 * MAX_CHARACTERS:  # most of a file is control words
-        raise too_long()
+    body = _PICTURE.sub("", RTF_START.sub("", text[:1000], count=1) + text[1000:])
+    check_length(len(body) / 4)  # most of a file is control words
     _check_groups(body)
     # striprtf's patterns for links and for the first font table can take cubic time. So it meets no link, whose address
     # is no prose anyway, and a plain font table comes first.
@@ -37,8 +32,7 @@ def _check_groups(body: str) -> None:
     depth = 1
     for brace in _BRACE.finditer(body):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if depth > MAX_DEPTH:
-            raise too_deep("RTF")
+        check_depth(depth, "RTF")
         if not depth:
             return
     raise UserError("an RTF file that is cut off")

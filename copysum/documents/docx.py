@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from copysum.documents.blocks import MAX_TAGS, Block, heading, parsing, prose, row, too_many_tags
+from copysum.documents.blocks import Block, check_tags, heading, parsing, prose, row
 from copysum.errors import UserError
 
 MAX_XML = 30_000_000  # bytes, unpacked
@@ -44,8 +44,8 @@ def _without_media(data: bytes) -> io.BytesIO:
                     raise ValueError("it is not packed as Word does it")
                 with archive.open(entry) as member:
                     part = member.read(entry.file_size)
-                if (tags := tags + part.count(b"<")) > MAX_TAGS:
-                    raise too_many_tags("a Word file")
+                tags += part.count(b"<")
+                check_tags(tags, "a Word file")
             unpacked.writestr(entry.filename, part)
     return copy
 
