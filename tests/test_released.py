@@ -75,7 +75,7 @@ def test_a_study_folder_gives_the_same_scores_and_intervals(stored, tmp_path, mo
     plans = plan_study(root, "trial")
     assert list(find_kept(root, "trial", plans)) == ["one", "two"]
     (root / "results/trial/results.csv").unlink()
-    keep_results(root, "trial", plans)
+    keep_results(root, "trial", plans, {}, root / "staged")
 
     columns = [*ROUGE, "rouge1_low", "rouge1_high", "rouge2_low", "rouge2_high", "length", "copy_rate", "train_pairs"]
     then, now = (

@@ -90,6 +90,11 @@ def test_a_key_that_is_added_to_an_entry_does_not_reach_those_based_on_it():
     assert "# a comment" in written
 
 
+def test_a_quoted_no_stays_a_word_for_the_stages():
+    stored = b"norwegian: 'no'\nother: en\n"
+    assert yaml.safe_load(rewritten(stored, overridden(stored, ["other='no'"]))) == {"norwegian": "no", "other": "no"}
+
+
 def test_a_commented_list_may_become_empty():
     stored = b"m:\n  a:   # a comment\n  - 1\n  b:\n  - 2\n"
     assert yaml.safe_load(rewritten(stored, overridden(stored, ["m.a=[]"]))) == {"m": {"a": [], "b": [2]}}
@@ -141,6 +146,9 @@ def test_the_models_of_systems_are_checked_and_may_differ_in_a_merged_study(root
         ("paper", ["recipes.paper.train.lerning_rate=1"], "lerning_rate"),
         ("paper", ["recipes.paper.train.epochs=1,2"], "a study takes one value"),
         ("paper", ["recipes.paper.train.epochs=-1"], "recipes.paper.train.epochs: got -1"),
+        ("paper", ["recipes.paper.train=[1]"], "recipes.paper.train"),
+        ("paper", ["baselines={a:1}"], "baselines"),
+        ("paper", ["~nowhere.at.all"], "nowhere"),
         ("paper", ["what is this"], "bad override"),
         ("table-6-4", ["+studies.table-6-4.merge=true"], "subsets and large differ in `recipe`"),
     ],

@@ -139,6 +139,9 @@ def test_seeds_run_side_by_side_and_in_parts_and_join_only_on_the_same_data(root
     assert f"--rev {first[:12]}" in output  # the branch hides the name
     assert reported(root) == [("trial", "mini-rule")]
     assert [starts(root, f"train_system@mini-rule-{seed}") for seed in (1, 2)] == [1, 1]
+    # The first ran beside another job and the second alone, and a rule has no use for its seed.
+    beside, alone = (read_json(path) for path in sorted(root.glob("results/trial/*/metrics/mini-rule-*.json")))
+    assert beside["rouge1"] == alone["rouge1"]
 
     write_jsonl(moved / "train.jsonl", list(read_jsonl(moved / "train.jsonl"))[1:])
     assert "`--only a` runs it again" in call(root, "copysum", "study", "trial", "--only", "b")

@@ -29,8 +29,7 @@ def short_params(shipped: str, settings: Mapping[str, Any], kept: Mapping[str, C
     for key, value in settings.items():
         editing.set_value(params, key, value)
     for section, names in kept.items():
-        for name in params[section].keys() - set(names):
-            del params[section][name]
+        editing.keep_only(params[section], names)
     first = next(key for key in params if key in CATALOGUES)
     editing.set_heading(params, first, f"The rest are the entries to choose from. {CATALOGUE} has more.")
     return editing.dump(params, shipped)
@@ -38,8 +37,7 @@ def short_params(shipped: str, settings: Mapping[str, Any], kept: Mapping[str, C
 
 def catalogue_of(shipped: str) -> str:
     params = shipped_params(shipped)
-    for key in params.keys() - CATALOGUES.keys():
-        del params[key]
+    editing.keep_only(params, CATALOGUES)
     params.ca.comment = None
     heading = "Every entry that comes with copysum. A study finds them here by itself."
     editing.set_heading(params, next(iter(params)), f"{heading}\n# {USAGE}")

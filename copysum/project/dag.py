@@ -12,6 +12,9 @@ import yaml
 from copysum.project.params import read_yaml
 from copysum.storage.files import Record
 
+# The stages that make the data which runs share, from the downloaded pairs.
+PREPARING = ("tokenize", "vocab", "vectors", "subset", "evalset", "embed")
+
 
 def stage_names(pipeline: bytes, values: Record) -> list[str]:
     """Of the text of dvc.yaml and these params, such as train@mini-bilstm-plain-1."""

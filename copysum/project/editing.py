@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Collection
 from copy import deepcopy
 from itertools import pairwise
 from typing import Any
@@ -24,6 +25,10 @@ class _Representer(RoundTripRepresenter):
 _Representer.add_representer(type(None), SafeRepresenter.represent_none)  # `null`, and not an empty value
 
 
+def text_of(saved: bytes) -> str:
+    return saved.decode("utf-8-sig").replace("\r\n", "\n")
+
+
 def load(text: str) -> CommentedMap:
     """A mapping in which a comment on lines of its own belongs to the key below it, and moves with that key."""
     document = _editor(text).load(text)
@@ -44,6 +49,23 @@ def set_value(document: CommentedMap, dotted: str, value: Any) -> None:
     for part in path:
         document = document[part]
     document[key] = _on_one_line(value)
+
+
+def set_all(section: CommentedMap, values: dict[str, Any]) -> None:
+    """Make `section` equal to `values`. What is equal already stays as it is written."""
+    keep_only(section, values)
+    for key, value in values.items():
+        held = section.get(key)
+        # An entry cannot drop a key that it inherits, so it is then written out in full.
+        if isinstance(value, dict) and isinstance(held, CommentedMap) and not (held.merge and set(held) - set(value)):
+            set_all(held, value)
+        elif key not in section or held != value:
+            section[key] = _on_one_line(value)
+
+
+def keep_only(section: CommentedMap, keys: Collection[str]) -> None:
+    for key in section.keys() - set(keys):
+        del section[key]
 
 
 def copy_key(source: CommentedMap, target: CommentedMap, key: str) -> None:

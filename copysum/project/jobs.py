@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from time import monotonic
 
 from copysum.errors import UserError, note
-from copysum.project.dag import group, stage_names
+from copysum.project.dag import PREPARING, group, stage_names
 from copysum.project.following import Repro, Screen, duration
 from copysum.project.machine import Machine
 from copysum.project.params import FREE_IN_A_MERGE
@@ -20,7 +20,7 @@ from copysum.project.runs import RunSpec
 from copysum.project.snapshot import Snapshot
 from copysum.project.study import Plan
 
-SHARED = ("download", "tokenize", "vocab", "vectors", "subset", "evalset", "embed", "settle", "settle_extra")
+SHARED = ("download", *PREPARING, "settle", "settle_extra")
 
 
 @dataclass

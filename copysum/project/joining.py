@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,21 @@ class Kept:
     experiment: Experiment
     is_new: bool  # it has only just run
 
+    @cached_property
+    def settings(self) -> Record:
+        return _in_use(self.root, self.params)
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        return bool(_clashes(self.settings, _in_use(self.root, self.plan.params)))
+
 
 def joined(name: str, plans: Sequence[Plan], kept: Mapping[str, Kept]) -> list[Experiment]:
     """The experiments of the study's report. One that does not fit the newest says why in its label."""
     parts = [kept[plan.label] for plan in plans if plan.label in kept]
-    newest = max(parts, key=lambda part: (part.is_new, bool(part.inputs), not _is_outdated(part)))
+    newest = max(parts, key=lambda part: (part.is_new, bool(part.inputs), not part.is_outdated))
     if not plans[0].params.studies[name].merge:
-        reasons = ["other settings" if _is_outdated(part) else _other_inputs(part, newest) for part in parts]
+        reasons = ["other settings" if part.is_outdated else _other_inputs(part, newest) for part in parts]
         return [_marked(part.experiment, [part], reason) for part, reason in zip(parts, reasons, strict=True)]
     groups = [[newest]]
     for part in (part for part in parts if part is not newest):
@@ -60,15 +69,10 @@ def _marked(experiment: Experiment, parts: Sequence[Kept], reason: str) -> Exper
 
 def _apart(part: Kept, group: Sequence[Kept]) -> str:
     """Why `part` cannot be merged with the `group`, or else nothing."""
-    reasons = (
-        "other settings" if _other_settings(part.root, part.params, other.params) else _other_inputs(part, other)
-        for other in group
-    )
-    return next(filter(None, reasons), "")
-
-
-def _is_outdated(part: Kept) -> bool:
-    return _other_settings(part.root, part.params, part.plan.params)
+    for other in group:
+        if reason := "other settings" if _clashes(part.settings, other.settings) else _other_inputs(part, other):
+            return reason
+    return ""
 
 
 def _other_inputs(one: Kept, other: Kept) -> str:
@@ -82,7 +86,7 @@ def _other_inputs(one: Kept, other: Kept) -> str:
         return ""
     if "data/pairs" in changed:
         return "other data"
-    if _other_settings(one.root, one.params, other.params):
+    if _clashes(one.settings, other.settings):
         return ""
     if one.experiment.evalset != other.experiment.evalset:
         return "other data"
@@ -91,10 +95,6 @@ def _other_inputs(one: Kept, other: Kept) -> str:
 
 def _corpus(params: Params) -> list[object]:
     return [params.local.corpus, params.corpus, params.chosen("corpora")]
-
-
-def _other_settings(root: Path, one: Params, other: Params) -> bool:
-    return bool(_clashes(_in_use(root, one), _in_use(root, other)))
 
 
 def _clashes(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:

@@ -32,12 +32,16 @@ def upgraded_settings(root: Path, shipped: str) -> tuple[dict[str, bytes], list[
         if is_before_0_3:
             added += _keep_published_splits(own, new)
             _comment_on_seeds(own)
-        added = [*_add_missing(own, _share_of(name, names, new)), *added]
+        if name == CATALOGUE:
+            editing.keep_only(new, CATALOGUES)
+        elif CATALOGUE in names:  # the entries belong there, so that params.yaml stays short
+            new.update({section: CommentedMap() for section in CATALOGUES})
+        added = [*_add_missing(own, new), *added]
         moved = _drop_released_studies(own)
         said += [f"{name}: added {', '.join(added)}."] if added else []
         said += [f"{name}: removed {moved} studies that you had not edited. They are now in studies/."] if moved else []
         if added or moved:
-            text = _USAGE_IN_0_2.sub(USAGE, editing.dump(own, _text(saved[name])))
+            text = _USAGE_IN_0_2.sub(USAGE, editing.dump(own, editing.text_of(saved[name])))
             files[name] = text.replace("\n", "\r\n" if b"\r\n" in saved[name] else "\n").encode()
     parse_past_params(read_yaml((saved | files)[PARAMS]))
     return files, said
@@ -47,23 +51,9 @@ def _load(saved: bytes, name: str) -> CommentedMap:
     if not parse(dict, read_yaml(saved, name), name):
         return CommentedMap()
     try:
-        return editing.load(_text(saved))
+        return editing.load(editing.text_of(saved))
     except (YAMLError, UnicodeDecodeError) as error:  # PyYAML lets a repeated key and UTF-16 pass, and DVC does not
         raise UserError(f"{name} is not valid YAML in UTF-8: {getattr(error, 'problem', error)}") from None
-
-
-def _text(saved: bytes) -> str:
-    return saved.decode("utf-8-sig").replace("\r\n", "\n")
-
-
-def _share_of(name: str, names: list[str], shipped: CommentedMap) -> CommentedMap:
-    """Where there is a catalogue.yaml, the entries belong there, so that params.yaml stays short."""
-    if name == CATALOGUE:
-        for key in shipped.keys() - CATALOGUES.keys():
-            del shipped[key]
-    elif CATALOGUE in names:
-        shipped.update({section: CommentedMap() for section in CATALOGUES})
-    return shipped
 
 
 def _add_missing(own: CommentedMap, shipped: CommentedMap, within: str = "") -> Iterator[str]:

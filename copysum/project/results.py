@@ -11,7 +11,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from copysum.errors import UserError, note
-from copysum.project.dag import group, hashes, locked_stages, stage_names
+from copysum.project.dag import PREPARING, group, hashes, locked_stages, stage_names
 from copysum.project.joining import Kept, joined
 from copysum.project.params import Params, parse_past_params, read_yaml
 from copysum.project.study import Plan
@@ -22,8 +22,6 @@ SCORES, INPUTS = "scores.zip", "inputs.json"
 REPLACED = Path("data", "replaced")
 # All that a report needs, but for the texts that its page quotes.
 NUMBERS = ("evalset/info.json", "runs/*/system.json", "runs/*/scores.json", "runs/*/curve.csv")
-# Not download and settle, which depend on where a file lies or on all the code. What they write is a dep of later ones.
-_PREPARING = ("tokenize", "vocab", "vectors", "subset", "evalset", "embed")
 
 
 def pack(root: Path, plan: Plan, clone: Path, out: Path) -> Kept:
@@ -44,7 +42,8 @@ def pack(root: Path, plan: Plan, clone: Path, out: Path) -> Kept:
 def _inputs(plan: Plan, clone: Path) -> dict[str, str]:
     """DVC's hash of the code and the data that the runs were made from, by path."""
     names = stage_names((clone / "dvc.yaml").read_bytes(), plan.values)
-    names = [name for name in names if group(name) in _PREPARING]
+    # Not download and settle, which depend on where a file lies or on all the code. Later stages have their outputs.
+    names = [name for name in names if group(name) in PREPARING]
     names += [stage for run in plan.params.runs() for stage in run.stages]
     stages = locked_stages((clone / "dvc.lock").read_bytes(), names)
     deps = {path: md5 for stage in stages.values() for path, md5 in hashes(stage, "deps").items()}
@@ -57,9 +56,7 @@ def find_kept(root: Path, name: str, plans: Sequence[Plan]) -> dict[str, Kept]:
     return {plan.label: _unpack(root, plan, folder) for plan, folder in folders if (folder / SCORES).exists()}
 
 
-def keep_results(
-    root: Path, name: str, plans: Sequence[Plan], packed: Mapping[str, Kept] | None = None, staged: Path | None = None
-) -> str:
+def keep_results(root: Path, name: str, plans: Sequence[Plan], packed: Mapping[str, Kept], staged: Path) -> str:
     """Write results/NAME from the experiments just `packed` into `staged`, and from what it holds of the others.
 
     Returns the report for the terminal.
@@ -67,13 +64,11 @@ def keep_results(
     from copysum.report.terminal import terminal_report
     from copysum.report.write import write_report
 
-    results, packed = root / "results" / name, packed or {}
+    results = root / "results" / name
     kept = {**find_kept(root, name, [plan for plan in plans if plan.label not in packed]), **packed}
-    with tempfile.TemporaryDirectory() as spare:
-        staged = staged or Path(spare)
-        sections = write_report(joined(name, plans, kept), plans[0].params.report, staged)
-        outdated = [path for label in packed for path in _metrics_of(results / label)]
-        _move_in(staged, results, outdated, root / REPLACED / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    sections = write_report(joined(name, plans, kept), plans[0].params.report, staged)
+    outdated = [path for label in packed for path in _metrics_of(results / label)]
+    _move_in(staged, results, outdated, root / REPLACED / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     return terminal_report(sections, Path(os.path.relpath(results)))
 
 

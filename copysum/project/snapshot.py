@@ -19,7 +19,7 @@ from copysum.errors import UserError
 from copysum.project.study import Plan
 from copysum.project.workspace import dvc, git, size_of
 
-SCRATCH = Path(".dvc", "tmp", "snapshots")
+SCRATCH, CACHE = Path(".dvc", "tmp", "snapshots"), Path(".dvc", "cache")
 CODE, OUTPUTS = ("copysum", "stages"), ("metrics", "plots")
 # An untracked file or folder above this size is a corpus or an environment. Paths in the params reach it where it is.
 MOST_UNTRACKED_BYTES = 50e6
@@ -49,8 +49,9 @@ class Snapshot:
             dvc(files, "config", "--local", "core.no_scm", "true")
             # Through a link, as DVC cannot write a path with letters outside ASCII into its settings.
             (cache := Path(dvc(root, "cache", "dir"))).mkdir(parents=True, exist_ok=True)
-            (files / ".dvc" / "cache").symlink_to(cache, target_is_directory=True)
-            dvc(files, "config", "--local", "cache.dir", str(Path(".dvc", "cache")))
+            (files / CACHE).symlink_to(cache, target_is_directory=True)
+            if cache != root / CACHE:
+                dvc(files, "config", "--local", "cache.dir", str(CACHE))
             tracked = [name for name in tracked if not (root / name).is_symlink()]
             yield cls(root, scratch, head, git(root, "rev-parse", "--show-prefix"), tracked)
 

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -128,31 +129,17 @@ def environment() -> dict[str, str]:
 
 
 def git(root: Path, *arguments: str, variables: Mapping[str, str] | None = None, stdin: str = "") -> str:
-    return _output(root, "git", ["git", *arguments], variables, stdin)
+    return _output("git", ["git", *arguments], cwd=root, env=environment() | dict(variables or {}), input=stdin)
 
 
 def dvc(root: Path, *arguments: str) -> str:
-    return _output(root, "dvc", [sys.executable, "-m", "dvc", *arguments])
+    return _output("dvc", [sys.executable, "-m", "dvc", *arguments], cwd=root, env=environment(), input="")
 
 
-def _output(
-    root: Path, program: str, command: list[str], variables: Mapping[str, str] | None = None, stdin: str = ""
-) -> str:
-    result = subprocess.run(
-        command,
-        cwd=root,
-        env={**environment(), **(variables or {})},
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        errors="surrogateescape",
-    )
-    if result.returncode:
-        raise UserError(f"{program} failed: {_cause(result)}")
-    return result.stdout.rstrip("\n")
-
-
-def _cause(result: "subprocess.CompletedProcess[str]") -> str:
+def _output(program: str, command: list[str], **options: Any) -> str:
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="surrogateescape", **options)
     if result.returncode < 0:
-        return signal.strsignal(-result.returncode) or "it was killed"
-    return " ".join(result.stderr.partition("Having any troubles")[0].split())
+        raise UserError(f"{program} failed: {signal.strsignal(-result.returncode) or 'it was killed'}")
+    if result.returncode:
+        raise UserError(f"{program} failed: {' '.join(result.stderr.partition('Having any troubles')[0].split())}")
+    return result.stdout.rstrip("\n")
