@@ -203,9 +203,9 @@ def test_short_and_long_summaries_share_a_batch_unless_they_are_sorted(sort_by_s
     model, mixed = toy_model(), []
 
     class Watching(Learner):
-        def step(self, batch, weight=None):
+        def step(self, batch, *rest):
             mixed.append(batch.target_words not in (8 * 2, 8 * 5))  # with the end tokens
-            return super().step(batch, weight)
+            return super().step(batch, *rest)
 
     settings = TrainSettings(**QUICK, sort_by_summary=sort_by_summary)
     examples = model.examples(pairs, CPU)

@@ -37,6 +37,19 @@ def run() -> None:
     print("\n" + (report if report.exists() else report.with_name("results.md")).read_text(encoding="utf-8"), end="")
 
 
+def results() -> None:
+    """List the experiments so far, with their main scores and the params in which they differ.
+
+    \b
+    Example:
+      copysum results
+    """
+    from copysum.project.history import find_rows, table
+
+    rows = find_rows(workspace.find(Path()))
+    print(table(rows) if rows else "Nothing has been scored yet. Run `dvc repro`, `dvc exp run` or a study.")
+
+
 def upgrade(
     force: Annotated[bool, typer.Option("--force", help="Replace code that you have edited, and keep a copy.")] = False,
 ) -> None:

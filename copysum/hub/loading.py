@@ -1,13 +1,11 @@
 """Loading a Hugging Face model so that none of its own code runs, and a failure is one line."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 import transformers
-from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 from copysum.compute.linear import use_fast_linear
 from copysum.errors import UserError
@@ -64,10 +62,10 @@ def longest_input(model: Any, tokenizer: Any) -> int:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
-    download_bars = not are_progress_bars_disabled()
+    verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # or it lists each weight of the heads that we leave out
-    _show_bars(False, download_bars)
+    # No bar for loading the weights. That of a download is the hub's, and stays.
+    hook = transformers.logging.set_tqdm_hook(lambda bar, given, options: bar(*given, **options | {"disable": True}))
     try:
         with told_waits():
             yield
@@ -75,10 +73,4 @@ def _loading(name: str) -> Iterator[None]:
         raise cannot_load(name, error) from None
     finally:
         transformers.logging.set_verbosity(verbosity)
-        _show_bars(bars, download_bars)
-
-
-def _show_bars(of_loading: bool, of_downloads: bool) -> None:
-    with warnings.catch_warnings(action="ignore"):  # of HF_HUB_DISABLE_PROGRESS_BARS, which has the last word
-        (transformers.logging.enable_progress_bar if of_loading else transformers.logging.disable_progress_bar)()
-        (enable_progress_bars if of_downloads else disable_progress_bars)()
+        transformers.logging.set_tqdm_hook(hook)

@@ -89,35 +89,30 @@ def _commit(name: str, revision: str | None) -> str:
     except Exception as error:  # the hub's client lets the errors of its HTTP library through
         if cached:
             return cached[0]
-        raise _unavailable(name if revision is None else f"{name} at revision {revision}", error) from None
+        model = name if revision is None else f"{name} at revision {revision}"
+        raise UserError(_why_unavailable(model, error)) from None
     if not has_weights:
         raise UserError(f"{name} {_NO_WEIGHTS}")
     return commit
 
 
-def _unavailable(model: str, error: Exception) -> UserError:
-    if http_status(error) == 429:
-        return UserError(
-            f"cannot fetch the model {model}: the Hugging Face hub has had too many requests from you (HTTP 429): "
-            "try again in a few minutes, or run `hf auth login` for a higher limit"
-        )
-    if (http_status(error) or 0) >= 500:
-        return UserError(
-            f"cannot fetch the model {model}: the Hugging Face hub has a fault (HTTP {http_status(error)}): "
-            "try again later"
-        )
-    if http_status(error) in (401, 403, 404):
-        return UserError(
-            f"the Hugging Face hub has no model {model} that you may read (HTTP {http_status(error)}): "
-            "check the name, or run `hf auth login` if it is private or gated"
-        )
+def _why_unavailable(model: str, error: Exception) -> str:
+    status, cannot = http_status(error) or 0, f"cannot fetch the model {model}"
+    if status == 429:
+        remedy = "try again in a few minutes, or run `hf auth login` for a higher limit"
+        return f"{cannot}: the Hugging Face hub has had too many requests from you (HTTP 429): {remedy}"
+    if status >= 500:
+        return f"{cannot}: the Hugging Face hub has a fault (HTTP {status}): try again later"
+    if status in (401, 403, 404):
+        remedy = "check the name, or run `hf auth login` if it is private or gated"
+        return f"the Hugging Face hub has no model {model} that you may read (HTTP {status}): {remedy}"
     if isinstance(error, ValueError) and not isinstance(error, OSError):
-        return UserError(f"{model!r} is neither a folder nor the name of a Hugging Face model")
+        return f"{model!r} is neither a folder nor the name of a Hugging Face model"
     if isinstance(error, OSError) and error.strerror:  # the cache's disk, not the network
-        return UserError(f"cannot fetch the model {model}: {error.filename or 'the cache (HF_HOME)'}: {error.strerror}")
+        return f"{cannot}: {error.filename or 'the cache (HF_HOME)'}: {error.strerror}"
     if is_offline():
-        return UserError(f"the model {model} is not in the cache, and HF_HUB_OFFLINE forbids a download: unset it")
-    return UserError(
+        return f"the model {model} is not in the cache, and HF_HUB_OFFLINE forbids a download: unset it"
+    return (
         f"the model {model} is not in the cache and the Hugging Face hub cannot be reached: "
         "go online (behind a proxy, set HTTPS_PROXY), or set `model` to a folder that holds its files. "
         "The pipeline needs no hub with: dvc exp run -S 'matrix.embedding=[plain]' -S 'extra.system=[]'"
@@ -127,7 +122,7 @@ def _unavailable(model: str, error: Exception) -> UserError:
 def cannot_load(name: str, error: Exception) -> UserError:
     reason = str(error).strip().partition("\n")[0] or type(error).__name__
     if (http_status(error) or 0) >= 429:
-        return _unavailable(name, error)
+        return UserError(_why_unavailable(name, error))
     if re.search("tiktoken|sentencepiece|protobuf", str(error), re.IGNORECASE):  # it tries tiktoken last
         reason = (
             "it has no tokenizer.json, and its SentencePiece file could not be read. "

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 
 from copysum.documents import without_markup
 from copysum.text.markup import INVISIBLE, normalize
@@ -12,7 +13,6 @@ from copysum.text.wrapping import unwrap
 _BREAK_MARK = re.compile(r"</[stqSTQ]>|<[stnq]>|<(?<!\w<)[STNQ]>|NEWLINE_CHAR|\|{5}|story_separator_special_tag")
 _ENTITY = re.compile(r"&(?:amp;)*(amp|lt|gt|quot|apos|nbsp|[lr][sd]quo|[nm]dash|hellip|#\d{2,5}|#x[\da-fA-F]{2,4});")
 _LIGATURE = re.compile("[ﬀ-ﬆ]")  # in text that was copied from a PDF
-_LETTERS = dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", ["ff", "fi", "fl", "ffi", "ffl", "st", "st"], strict=True))
 _QUOTED = re.compile(r"^(?:> ?)+", re.M)  # in an e-mail
 _ROUNDS = 8
 
@@ -35,7 +35,7 @@ def _clean_once(text: str) -> str:
     text = normalize(without_markup(_lines(text)))
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     if not text.isascii():
-        text = _LIGATURE.sub(lambda ligature: _LETTERS[ligature[0]], text)
+        text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
     if text.count("\n>") > 1:
         text = _QUOTED.sub("", text)
     text = without_citations(unwrap(numbers_to_bullets(without_timestamps(text))))

@@ -12,6 +12,7 @@ from copysum.text.grammar import ENGLISH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Gr
 # Japanese and Chinese, with their punctuation.
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U000323af"
 OTHER_ENDS = "。！？｡।॥؟۔።։။។"  # the marks that end a sentence in other scripts
+SENTENCE_ENDS = frozenset(".!?" + OTHER_ENDS)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from copysum.text.languages import OTHER_ENDS, Rules
+from copysum.text.languages import SENTENCE_ENDS, Rules
 
-_ENDS = frozenset(".!?" + OTHER_ENDS)
 _PAUSES = frozenset([",", ";", ":", "...", "--", "–", "—", "，", "、"])
 _SHORTEST, _USUAL, _LONGEST = 10, 20, 30  # words in a unit
 
@@ -19,7 +18,7 @@ def _runs_on(words: list[str], total: int) -> bool:
     if len(words) <= _LONGEST:
         return False
     has_pauses, is_most = sum(word in _PAUSES for word in words) * 40 >= len(words), len(words) > 0.8 * total
-    if _ENDS.isdisjoint(words):
+    if SENTENCE_ENDS.isdisjoint(words):
         return len(words) > (80 if has_pauses else _LONGEST if is_most else 60)
     return len(words) > (150 if has_pauses else 100) and (is_most or not has_pauses)
 

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from copysum.settings import Language
 from copysum.text.grammar import word_set
-from copysum.text.languages import LANGUAGES, OTHER_ENDS, Rules, rules_of
+from copysum.text.languages import LANGUAGES, SENTENCE_ENDS, Rules, rules_of
 from copysum.text.markup import normalize
 from copysum.text.pauses import cut_run_ons
 
-_ENDS = word_set(". ! ?") | set(OTHER_ENDS)
 _CLOSERS = word_set(") ] } '' ” ’ 」 』 ） -rrb- -RRB- -rsb- -RSB-")
 _CONTINUES = word_set(", ; : ， 、")
 _LOOSE_MARK = re.compile(r" (?:[,.!?;:)，。、]|'s|n't)(?!\S)")
@@ -49,7 +48,7 @@ def split_tokenized(words: Sequence[str], language: Language) -> list[list[str]]
     """Sentences end after a `.`, `!` or `?` that stands alone, and the quote marks and brackets that close there."""
     sentences: list[list[str]] = []
     rules, start, quoted = rules_of(language), 0, False
-    for index in [index for index, word in enumerate(words) if word in _ENDS]:
+    for index in [index for index, word in enumerate(words) if word in SENTENCE_ENDS]:
         if index < start or (index > start and _period_belongs_to_word(words, index, rules)):
             continue
         first, end = max(start, index - _LOOK_BACK), index + 1
@@ -81,7 +80,7 @@ def _closes(words: Sequence[str], start: int, index: int, in_quotes: bool) -> bo
     word = words[index]
     if word == "'":
         return words[start:index].count("'") % 2 == 1 or "`" in words[start:index]
-    return word in _ENDS or word in _CLOSERS or (word == '"' and in_quotes)
+    return word in SENTENCE_ENDS or word in _CLOSERS or (word == '"' and in_quotes)
 
 
 def _goes_on(words: Sequence[str], start: int, mark: int, end: int) -> bool:

@@ -4,7 +4,6 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -101,8 +100,7 @@ def _learn(learner: Learner, training: Pairs, indices: Sequence[int]) -> list[fl
     size = math.ceil(len(mine) / learner.settings.accumulate)
     for start in range(0, len(mine), size):
         batch = training.batch(mine[start : start + size])
-        step = learner.step if start + size >= len(mine) else partial(learner.step, last=False)
-        loss += step(batch, counts * distributed.size() / len(indices))
+        loss += learner.step(batch, counts * distributed.size() / len(indices), start + size >= len(mine))
         words += batch.target_words
     return distributed.add_up([counts * loss, counts * words])
 

@@ -1,4 +1,4 @@
-"""`copysum init` and `copysum results`."""
+"""`copysum init`."""
 
 import shlex
 import textwrap
@@ -60,16 +60,3 @@ def init(
 def _show(heading: str, lines: Iterable[str]) -> None:
     wrapper = textwrap.TextWrapper(100, "  ", "    ", break_long_words=False, break_on_hyphens=False)
     print(heading, *map(wrapper.fill, lines), "", sep="\n")
-
-
-def results() -> None:
-    """List the experiments so far, with their main scores and the params in which they differ.
-
-    \b
-    Example:
-      copysum results
-    """
-    from copysum.project.history import find_rows, table
-
-    rows = find_rows(workspace.find(Path()))
-    print(table(rows) if rows else "Nothing has been scored yet. Run `dvc repro`, `dvc exp run` or a study.")
