@@ -222,7 +222,7 @@ def test_a_variant_is_tested_against_the_strongest_lead_and_systems_that_differ_
 
 def test_the_findings_tell_the_gain_and_its_trend(section):
     told = findings(section)
-    gain = "In the same model, pretraining changes ROUGE-1 by +0.00 to +30.00"
+    gain = "With gpt in place of no pretraining, ROUGE-1 changes by +0.00 to +30.00"
     assert f"{gain}: it is better in 1 of 2 tests and unclear in 1." in told
     assert "Pretraining gains more with 3,000 training pairs than with 20,000 (+30.00" in " ".join(told)
 

@@ -200,7 +200,7 @@ def test_held_out_losses_are_tested_where_they_are_on_one_scale(tmp_path):
     add("mini-random", SYSTEMS["mini-random"][1], "pieces", 3)
     add("mini-picker", trained("mini-picker"), "words", 9)
     section = section_of(tmp_path)
-    assert on_pretraining(section, "loss").endswith("changes held-out loss by -0.750: it is lower in 1 of 1 test.")
+    assert on_pretraining(section, "loss").endswith("held-out loss changes by -0.750: it is lower in 1 of 1 test.")
     tested = {row.name for pair in section.tests["loss"] for row in pair}
     assert tested == {"mini-bart", "mini-random"}
     assert next(records(section))["loss_vs_plain_p"] == pytest.approx(2 / 2**10, abs=0.0015)  # ten articles differ

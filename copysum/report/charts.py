@@ -79,7 +79,8 @@ def _draw_panel(ax: Axes, panel: Panel, lines: list[str | Variant], best: Varian
         ax.plot(value, y, "o", color=colour, markerfacecolor="white" if hollow else colour, markersize=7)
         # Above the dashed line and below the point, so that no line runs through it.
         behind = {"color": BAND if row is best else "white", "pad": 0}
-        ax.text(value, y - 0.22, panel.form.format(value), ha="center", size=8.5, zorder=1.5, bbox=behind)
+        label = panel.form.format(value)
+        ax.text(value, y - 0.22, label, ha="center", size=8.5, zorder=1.5, bbox=behind, in_layout=False)
 
 
 def _write_names(ax: Axes, chart: Chart, letters: int) -> None:

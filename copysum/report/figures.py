@@ -45,6 +45,7 @@ def _image(name: str, sections: Sequence[Section]) -> Image:
         return Image(png(notice(f"This figure takes {needs}.")), "")
     told = [f"{chart.title}." for _, chart in charts]
     told += [sentence for _, chart in charts for panel in chart.panels for sentence in panel.captions]
+    told += ["The best system is shaded." for section, chart in charts if section.best in chart.lines]
     return Image(png(draw(charts)), " ".join(dict.fromkeys(told)), png(draw(charts, NARROW)) if name == LEAD else b"")
 
 
@@ -58,7 +59,7 @@ def ladder(section: Section) -> Chart:
     if not any(row.pretrained for row in rows):
         title, rows = "The ranked systems", section.ranking
     pairs = [pair for pair in section.against("best") if pair.variant in rows]
-    behind = _differences("Difference from the best", pairs, section.measure, "The best system is shaded.")
+    behind = _differences("Difference from the best", pairs, section.measure)
     behind.points.update({row: Point(0) for row in rows if row is section.best})
     scores = _scores(section, section.measure, rows)
     return _chart(title, scores._replace(title=f"{scores.title}, with its 95% interval"), behind)
@@ -148,6 +149,8 @@ def curves(sections: Sequence[Section]) -> tuple[Figure, str]:
             ax.axis(bool(ax.lines))
         axes[-1].legend(handles.values(), handles, loc="center left", bbox_to_anchor=(1, 0.5))
     caption = f"The {listed(map(titles.__getitem__, columns))} after each epoch, for each run of two epochs or more."
+    if measure in columns:
+        caption += " That ROUGE is of quick, greedy summaries of a sample, so it may lie far below the run's score."
     if len(shown) < len(groups):
         caption += f" These are the first {len(shown)} of {len(groups)} groups."
     return figure, caption

@@ -95,7 +95,8 @@ def on_pretraining(section: Section, measure: str) -> str:
     counts = [f"{word} in {count}" for word, count in Counter(pair.outcome for pair in pairs).most_common()]
     counts[0] += f" of {len(pairs)} test{'s' * (len(pairs) > 1)}"
     change = span((pair.result.difference for pair in pairs), form_of(measure, "+"))
-    return f"In the same model, pretraining changes {title_of(measure)} by {change}: it is {listed(counts)}."
+    what = f"With {listed(dict.fromkeys(pair.variant.about.series for pair in pairs))} in place of no pretraining"
+    return f"{what}, {title_of(measure)} changes by {change}: it is {listed(counts)}."
 
 
 def about_corpus(section: Section) -> str:
