@@ -43,8 +43,10 @@ class Chart(NamedTuple):
     def lines(self) -> list[str | Variant]:
         """From top to bottom: a heading for each size of training set, and its rows."""
         rows = sorted(self.panels[0].points, key=lambda row: (not row.train_pairs, row.train_pairs))
-        groups = groupby(rows, lambda row: f"{row.train_pairs:,} TRAINING PAIRS" if row.train_pairs else "BASELINES")
-        return [line for heading, group in groups for line in (heading, *group)]
+        lines: list[str | Variant] = []
+        for pairs, group in groupby(rows, lambda row: row.train_pairs):
+            lines += [f"{pairs:,} TRAINING PAIRS" if pairs else "BASELINES", *group]
+        return lines
 
 
 def draw(charts: Sequence[tuple[Section, Chart]], width: float = WIDE) -> Figure:
@@ -60,7 +62,7 @@ def draw(charts: Sequence[tuple[Section, Chart]], width: float = WIDE) -> Figure
         for ax, panel in zip(axes.flat, chart.panels, strict=True):
             _draw_panel(ax, panel, chart.lines, section.best)
         for ax in axes[:, 0]:
-            _write_names(ax, chart, letters=int(5.5 * width))
+            _write_names(ax, chart, width)
     return figure
 
 
@@ -83,17 +85,18 @@ def _draw_panel(ax: Axes, panel: Panel, lines: list[str | Variant], best: Varian
         ax.text(value, y - 0.22, label, ha="center", size=8.5, zorder=1.5, bbox=behind, in_layout=False)
 
 
-def _write_names(ax: Axes, chart: Chart, letters: int) -> None:
-    def write(y: float, text: str, **style: object) -> None:
-        ax.text(-0.03, y, shortened(text, letters), transform=ax.get_yaxis_transform(), ha="right").set(**style)
+def _write_names(ax: Axes, chart: Chart, width: float) -> None:
+    def write(y: float, text: str, size: int, colour: str = INK, weight: str = "normal") -> None:
+        text, place = shortened(text, int(56 * width / size)), ax.get_yaxis_transform()
+        ax.text(-0.03, y, text, size=size, color=colour, weight=weight, ha="right", transform=place)
 
     for y, line in enumerate(chart.lines):
         if isinstance(line, str):
-            write(y + 0.3, line, size=8, weight="bold", color=GREY)
+            write(y + 0.3, line, 8, GREY, "bold")
         else:
             remark = chart.remarks.get(line, line.rung.replace("frozen", "frozen pretrained model"))
-            write(y if remark else y + 0.2, line.title, size=10)
-            write(y + 0.36, remark, size=8, color=_RUNG_COLOURS[line.rung] if line.pretrained else GREY)
+            write(y if remark else y + 0.2, line.title, 10)
+            write(y + 0.36, remark, 8, _RUNG_COLOURS[line.rung] if line.pretrained else GREY)
 
 
 def notice(text: str) -> Figure:

@@ -62,7 +62,7 @@ def ladder(section: Section) -> Chart:
     behind = _differences("Difference from the best", pairs, section.measure)
     behind.points.update({row: Point(0) for row in rows if row is section.best})
     scores = _scores(section, section.measure, rows)
-    return _chart(title, scores._replace(title=f"{scores.title}, with its 95% interval"), behind)
+    return _chart(title, scores._replace(title=f"{scores.title}, 95% interval"), behind)
 
 
 def rouge(section: Section) -> Chart:

@@ -21,7 +21,7 @@ def one_line(text: str) -> str:
 def listed(items: Iterable[str]) -> str:
     names = list(items)
     if len(names) > _NAMED + 1:
-        names = [*names[:_NAMED], f"{len(names) - _NAMED} more"]
+        names = [*names[:_NAMED], f"{len(names) - _NAMED} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

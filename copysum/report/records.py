@@ -72,7 +72,7 @@ def summary(section: Section) -> Record:
     The gain is the best system's in ROUGE-1 over the best from scratch.
     """
     best, scratch, baseline = section.best, section.best_from_scratch, section.best_baseline
-    gain: list[float | None] = [scratch and 0.0] * 3
+    gain: list[float | None] = [0.0 if scratch else None] * 3
     if best and scratch and best is not scratch:
         result = section.tests["rouge1"][best, scratch].result
         gain = [round(value, 2) for value in (result.difference, *result.interval)]

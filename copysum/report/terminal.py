@@ -15,7 +15,7 @@ from copysum.report.variants import Variant
 
 WIDTH = 100
 _ROWS, _NOTES, _SAMPLES, _SAMPLE_LINES = 14, 4, 2, 2
-_NAME_WIDTH = 28
+_NAME_WIDTH = 32
 
 
 def terminal_report(sections: Sequence[Section], folder: Path) -> str:
@@ -35,14 +35,15 @@ def _table(section: Section) -> str:
     rows = [*section.ranking, *(row for row in section.variants if row.excluded)]
     named = {section.best, section.best_baseline, *(row for pair in section.contests for row in pair)}
     kept = sorted(rows, key=lambda row: row not in named)[:_ROWS]
-    header = ["system", title_of(section.measure), "words", "vs best", "95% interval", "corrected p", ""]
+    header = ["system", title_of(section.measure), "words", "vs best", "95% interval", "p", ""]
     cells = [_row(section, row) for row in rows if row in kept]
     sides = ["left", *["right"] * 5, "left"]
     table = tabulate(cells, header, "plain", colalign=sides, disable_numparse=True)
     rest = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
     if any(row[-1].endswith("by length") for row in cells):
         rest.append('"By length": most of the difference goes away at equal length.')
-    return "\n".join([_wrapped(f"Scored on {section.title}:"), *map(str.rstrip, table.splitlines()), *rest])
+    title = _wrapped(f"Scored on {section.title}, with p corrected for many tests:")
+    return "\n".join([title, *map(str.rstrip, table.splitlines()), *rest])
 
 
 def _row(section: Section, row: Variant) -> list[str]:
