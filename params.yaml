@@ -203,7 +203,7 @@ methods:                       # baselines
   lead1: {kind: lead, sentences: 1}
   lead3: {kind: lead, sentences: 3}
   first20: {kind: first, words: 20}
-  textrank: {kind: textrank, words: 40}
+  textrank: {kind: textrank, words: 40, standalone: true}
   oracle: {kind: oracle}       # the best extract
   other_reference: {kind: other_reference}   # what the style alone earns
   gpt2: {kind: continuation, model: openai-community/gpt2, hint: "", tokens: 100, top_k: 2, sentences: 3}

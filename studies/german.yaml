@@ -1,6 +1,7 @@
 about: The tuned recipe on German Wikipedia, with and without multilingual BERT
 set:
   corpus: dewiki
+  methods.textrank.standalone: false   # as it was published
   recipe: tuned
   recipes.tuned.clip.select: false   # as when its stored results were made
   evaluate: {split: test, size: 2000}

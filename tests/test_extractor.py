@@ -7,6 +7,7 @@ import torch
 from copysum import Summarizer
 from copysum.errors import UserError
 from copysum.settings import parse
+from copysum.storage.files import read_json, write_json
 from copysum.systems.baselines.oracle import greedy_oracle
 from copysum.systems.extractor import word_encoder
 from copysum.systems.extractor.articles import Articles, first_sentences, read
@@ -15,6 +16,7 @@ from copysum.systems.extractor.settings import Choosing, Extractor
 from copysum.systems.extractor.system import ExtractorSystem
 from copysum.systems.extractor.word_encoder import Encoder
 from copysum.systems.system import Task
+from copysum.text.candidates import Candidate
 from copysum.text.vocabulary import Vocabulary
 from copysum.text.words import tokenize
 from copysum.training import loop
@@ -30,7 +32,7 @@ def reports(count, seed=0, keys=(1, 2)):
     rng, records = random.Random(seed), []
     for index in range(count):
         wanted, words = sorted(rng.sample(range(5), rng.choice(keys))), rng.sample(WORDS, 15)
-        lines = [f"{'Notably' if n in wanted else 'Also'} {' '.join(words[3 * n : 3 * n + 3])}." for n in range(5)]
+        lines = [f"{'Notably' if n in wanted else 'Often'} {' '.join(words[3 * n : 3 * n + 3])}." for n in range(5)]
         raw = {"document": " ".join(lines), "summary": " ".join(lines[n] for n in wanted)}
         tokenized = {key: tokenize(text, "en") for key, text in raw.items()}
         records.append({"id": f"{seed}-{index}", **tokenized, **{f"raw_{key}": text for key, text in raw.items()}})
@@ -87,28 +89,74 @@ def test_a_sentence_that_repeats_a_chosen_one_loses_to_a_less_likely_one():
     stems[1:, 0] = [0.9, 0.9, 0.9, 0.6, 0.6]
     # Against 5 words, ROUGE-1 is 5.4 / 8 for the first alone, 5.4 / 11 with its twin, and 7.8 / 10 with the last.
     chances = (np.full(3, 0.5), stems, np.zeros(5))
-    assert choose(text, chances, 5, Choosing()) == [0, 2]
-    assert choose(text, chances, 5, Choosing(max_sentences=1)) == [0]
+    free = dict.fromkeys(range(3), Candidate())
+    assert choose(text, chances, 5, Choosing(), free) == [0, 2]
+    assert choose(text, chances, 5, Choosing(max_sentences=1), free) == [0]
+
+
+def test_a_sentence_comes_with_the_one_that_it_needs_and_never_with_its_twin():
+    text, stems = article("elk\nred fox\nowl naps"), np.zeros((6, 4))
+    stems[1:, 0] = [0, 0.9, 0.9, 0.8, 0.8]
+    chances, free, twin = (np.full(3, 0.5), stems, np.zeros(2)), Candidate(), Candidate(content=frozenset("a"))
+    assert choose(text, chances, 4, Choosing(), {0: free, 1: free, 2: free}) == [1, 2]
+    assert choose(text, chances, 4, Choosing(), {0: free, 1: Candidate(needs=(0,)), 2: free}) == [0, 1, 2]
+    assert choose(text, chances, 4, Choosing(max_sentences=1), {0: free, 1: Candidate(needs=(0,)), 2: free}) == [2]
+    assert choose(text, chances, 4, Choosing(), {0: free, 1: twin, 2: twin}) == [1]
+
+
+def test_a_dateline_and_a_caption_stay_out_unless_the_folder_is_older_than_that_rule(trained, tmp_path):
+    text = "(CNN) Notably boat cloud field. Often lamp mill pond. Notably road (pictured) tower."
+    trained.save(tmp_path, {})
+    (tmp_path / "decoding.json").write_text("{}")
+    assert Summarizer.load(tmp_path).summarize(text) == "Notably boat cloud field."
+    config = read_json(tmp_path / "config.json")
+    del config["settings"]["decode"]["standalone"]
+    write_json(tmp_path / "config.json", config)
+    assert "(CNN) Notably" in Summarizer.load(tmp_path).summarize(text)
+    assert "CNN" not in Summarizer.load(tmp_path, standalone=True).summarize(text)
 
 
 def test_sentences_come_out_as_they_were_written(trained):
-    text = "Also lamp mill pond.  Notably AT&T’s “boat” cloud.\nAlso road stone tower. Also bread chair river."
+    text = "Often lamp mill pond.  Notably AT&T’s “boat” cloud.\nOften road stone tower. Often bread chair river."
     assert Summarizer(trained).summarize([text, "", " \n", "?"]) == ["Notably AT&T’s “boat” cloud.", "", "", "?"]
 
 
 def filler(words, seed=0):
     rng = random.Random(seed)
-    return " ".join(f"Also {' '.join(rng.sample(WORDS, 3))}." for _ in range(words // 5))
+    return " ".join(f"Often {' '.join(rng.sample(WORDS, 3))}." for _ in range(words // 5))
 
 
 def test_a_fact_in_the_last_paragraph_of_a_long_document_reaches_the_summary(trained, caplog):
-    summary = Summarizer(trained).summarize(f"{filler(20_000)}\n\nNotably dam wall broke. Also mill pond road.")
+    summary = Summarizer(trained).summarize(f"{filler(20_000)}\n\nNotably dam wall broke. Often mill pond road.")
     assert "Notably dam wall broke." in summary
     assert not caplog.text
 
 
+def test_a_model_that_learned_from_openings_finds_the_topic_at_the_end_of_a_long_document():
+    def on_a_topic(seed, sentences, place):
+        """Every third sentence has one of the topic's three words, and the summary has them all."""
+        rng = random.Random(seed)
+        topic = [f"w{rng.randrange(10**9)}" for _ in range(3)]
+        lines = [[f"w{rng.randrange(10**9)}" for _ in range(4)] for _ in range(sentences)]
+        for number in range(0, sentences, 3):
+            lines[number][rng.randrange(4)] = topic[number // 3 % 3]
+        lines[place][:3] = topic
+        return {
+            "document": "\n".join(" ".join([*line, "."]) for line in lines),
+            "summary": " ".join([*lines[place], "."]),
+        }
+
+    short = [on_a_topic(seed, 18, place=seed % 3) for seed in range(68)]
+    train = {"batch_size": 4, "learning_rate": 0.02, "rouge_sample": 0}
+    system = ExtractorSystem.train(
+        Extractor(kind="extractor", width=16, train=train), Task("en", "fp32", short[4:], short[:4])
+    )
+    long = on_a_topic(99, 4001, place=-1)
+    assert long["summary"] in system.summarize([long], [0])[0]["prediction"].split("\n")
+
+
 def test_the_best_sentences_fill_a_budget_in_their_order(trained):
-    lines = ["Also lamp mill pond .", "Notably boat .", "Also road stone tower .", "Notably bread chair river ."]
+    lines = ["Often lamp mill pond .", "Notably boat .", "Often road stone tower .", "Notably bread chair river ."]
     articles = [{"document": "\n".join(lines)}, {"document": ""}]
     assert trained.select(articles, 8) == trained.select(articles, 12) == [[1, 3], []]
     assert trained.select(articles, 18) == [[0, 1, 2, 3], []]
@@ -123,7 +171,7 @@ def test_long_documents_go_in_smaller_batches():
 def test_past_its_limit_a_document_is_read_to_the_end_of_a_sentence_and_the_user_is_told(caplog):
     trained = fit(pairs=4, source=800)
     assert first_sentences("a b\nc d e\nf", 3) == [["a", "b"], ["c", "d", "e"]]
-    Summarizer(trained).summarize("Also lamp mill pond. " * 200)
+    Summarizer(trained).summarize("Often lamp mill pond. " * 200)
     assert "1000 words to the first 800" in caplog.text
     found = trained.summarize([{"document": "\n".join(["a b c d ."] * count)} for count in (160, 161)], [0, 1])
     assert ["document_cut" in summary for summary in found] == [False, True]

@@ -134,7 +134,10 @@ def read_decoding(folder: Path, changes: Record) -> Record:
 
 def read_settings(folder: Path, kind: type[Kind], changes: Record) -> tuple[Any, Task]:
     config = read_config(folder)
-    settings = parse(kind, config.get("settings"), str(folder / CONFIG)).model_dump()
+    stored = parse(kind, config.get("settings"), str(folder / CONFIG))
+    settings, given = stored.model_dump(), getattr(stored, "decode", stored).model_fields_set
+    if "standalone" in (section := settings.get("decode", settings)) and "standalone" not in given:
+        section["standalone"] = False  # the folder is older than those rules, and writes what it always wrote
     decoding = read_decoding(folder, changes) if "decode" in settings else changes
     if keys := {key: value for key, value in decoding.items() if key != "precision"}:
         settings["decode"] = settings.get("decode", {}) | keys

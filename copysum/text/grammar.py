@@ -1,6 +1,7 @@
-"""The words by which the guarded search tells a language's clauses apart, all in lower case."""
+"""The words by which a language's clauses and sentences are told apart, all in lower case."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 Words = frozenset[str]
 NONE: Words = frozenset()
@@ -50,7 +51,19 @@ class Grammar:
     speakers: Words = NONE  # the first person
     pointers: str = ""  # a pattern: how a sentence opens that leans on an earlier one
     captions: str = ""  # a pattern: the marks of a photo's caption, a byline or a link
+    links: str = ""  # a pattern: other openings that need the sentence before
+    present: str = ""  # a pattern: openings that point at the document or its time, and need nothing
+    furniture: str = ""  # a pattern: marks that surely are a web page's, and not its text's
+    reports: str = ""  # a pattern: a document that has it tells news
     dates: str = ""  # a pattern: the day of the news, with the space after it
+
+    @cached_property
+    def before_no_verb(self) -> Words:
+        return self.auxiliaries | self.determiners | self.prepositions | self.nonfinite
+
+    @cached_property
+    def never_verbs(self) -> Words:
+        return self.prepositions | self.determiners | self.joiners | self.subordinators
 
     def is_past(self, word: str) -> bool:
         return bool(self.past_ending) and word.endswith(self.past_ending) and len(word) > 3
@@ -167,6 +180,20 @@ ENGLISH_GRAMMAR = Grammar(
     pointers=r"(he|she|they|his|her|him|their|them|its|this|these|those|that|such|both|another|others?|then|instead"
     r"|it(?! (is|was|'s|has been|can be) \w+ (that|to)\b)|here|neither"
     r"|the (\d+\W+year\W+olds?|pair|couple|duo|trio|latter|two|same|other))\b",
+    links=r"(but|and|or|so|yet|however|meanwhile|also|still|moreover|furthermore|therefore|thus|hence|nevertheless"
+    r"|nonetheless|besides|indeed|likewise|similarly|consequently|additionally|afterwards?|otherwise|finally|later"
+    r"|in (addition(?! to)|contrast(?! to)|fact|turn|response(?! to))|as a result(?! of)|for (example|instance)"
+    r"|on the other hand|at the (same )?time ,|since then|(despite|after|before|because of) that"
+    r"|((in|on|at|to|for|with|by|from|despite|after|before|during) )(\w+ ){0,2}(this|these|those|such))\b",
+    reports=r"\b(said|says|told|pictured|(mon|tues|wednes|thurs|fri|satur|sun)day)\b",
+    present=r"(\w+ ){0,3}this (paper|work|study|article|report|note|thesis|year|quarter|season|month|week|morning)\b",
+    furniture=r"^(by( [^\s\d,]+){1,6}( \.)?$|(published|updated|posted|last modified|photo|image|credit) :"
+    r"|(read|see|watch) (more|also|next)\b|(follow|like) (us|me|@)|share (this|on|via)\b|subscribe\b|sign up\b)"
+    r"|(^|can )(follow|find|share|join) .{0,60} on (facebook|twitter|instagram|social media)\b"
+    r"|\b(scroll down|click here|contributed to this|all rights reserved|getty images|file (photo|picture|image))\b"
+    r"|(\(|,|\bis|\bare|^) ?(pictured|seen here)\b"
+    r"|[(,] (\S+ ){0,3}(left|right|centre|center|above|below|inset|l ?- ?r)( , [^()]*| with [^()]*)? \)"
+    r"|, (far )?(left|right|centre|center) ,",
     captions=r"^(by|published|updated|pictured|photo|read|watch|video|related|follow|editor 's note|more(?= :))\b"
     r"|\b(scroll down|click here|contributed to this|file (photo|picture|image)|(is|are) (pictured|seen here))\b"
     r"|\b(celebrates|poses|smiles|gestures|reacts|applauds|looks on|looks? dejected|jokes with"
@@ -182,5 +209,13 @@ GERMAN_GRAMMAR = Grammar(
     speakers=word_set("ich wir mein meine unser unsere"),
     pointers=r"(er|sie|sein(e[mnrs]?)?|ihr(e[mnrs]?)?|ihm|ihn|dies(e[mnrs]?)?|dessen|deren|beide|dort|dabei|danach"
     r"|damit|daher|dadurch|dazu|(der|die) \d+\W*jährige)\b",
+    links=r"(aber|doch|und|auch|jedoch|außerdem|zudem|dennoch|trotzdem|deshalb|allerdings|darauf(hin)?|hier)\b",
+    furniture=r"^((foto|bild|quelle) :|lesen sie\b|artikel teilen)|\( (links|rechts|mitte) \)",
     captions=r"^(foto|bild|video|lesen sie)\b|\( (links|rechts|mitte) \)|©",
+)
+FRENCH_GRAMMAR = Grammar(
+    links=r"(il(?! (y|faut|s'))|ils|elles?|ce(tte|s|t|la|ux|lui|lle)?|son|sa|ses|leurs?|mais|et|or|donc|puis"
+    r"|cependant|pourtant|toutefois|néanmoins|ainsi|en (effet|outre|revanche)|par ailleurs|de plus)\b",
+    present=r"ce (lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche|matin|soir)\b",
+    furniture=r"^\W*((photo|crédit|vidéo) :|(à |a )?(lire|voir) aussi|partager|abonnez)|\( à (gauche|droite) \)",
 )

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 
 from copysum.settings import Language, parse
-from copysum.text.grammar import ENGLISH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Grammar, word_set
+from copysum.text.grammar import ENGLISH_GRAMMAR, FRENCH_GRAMMAR, GERMAN_GRAMMAR, NO_GRAMMAR, Grammar, word_set
 
 # The scripts without spaces between words, as the inside of a character class: Thai, Lao, Tibetan, Burmese, Khmer,
 # Japanese and Chinese, with their punctuation.
@@ -109,6 +109,7 @@ GERMAN = Rules(
     grammar=GERMAN_GRAMMAR,
 )
 FRENCH = Rules(
+    grammar=FRENCH_GRAMMAR,
     stemmer="snowball-fr",
     make_stemmer=lambda: import_module("nltk.stem").SnowballStemmer("french").stem,
     titles=word_set("M MM mme mmes mlle mlles mgr dr pr prof cf vs"),

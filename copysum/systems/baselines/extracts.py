@@ -1,24 +1,34 @@
 """Summaries that are cut from a tokenized document: its start, or its most central sentences."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
 
+from copysum.settings import Language
+from copysum.text.candidates import Candidate, candidates
+
 DAMPING = 0.85
-MOST_SENTENCES = 2000  # the graph grows with the square; later sentences are not ranked
+BLOCK = 2000  # sentences: the graph grows with the square, so a longer document is ranked in parts
 
 
-def textrank(document: str, budget: int) -> str:
+def textrank(document: str, budget: int, language: Language = "en", standalone: bool = False) -> str:
     """The best sentences in the document's order, `budget` words in all: the last one chosen is cut to fit."""
     lines = dict.fromkeys(line for line in document.split("\n") if line.strip())  # a repeat would vote for itself
-    sentences = [line.split() for line in lines][:MOST_SENTENCES]
-    chosen = {}
+    sentences = [line.split() for line in lines]
+    if not sentences:
+        return ""
+    allowed = candidates(sentences, language) if standalone else dict.fromkeys(range(len(sentences)), Candidate())
+    blocks = np.array_split(np.arange(len(sentences)), math.ceil(len(sentences) / BLOCK))
+    ranks = np.concatenate([rank_sentences([sentences[number] for number in block]) for block in blocks])
+    chosen: dict[int, list[str]] = {}
     # Rounded, so that ties go to the earlier sentence on every machine.
-    for index in np.argsort(-rank_sentences(sentences).round(9), kind="stable"):
-        if budget > 0:
-            chosen[index] = sentences[index][:budget]
-            budget -= len(chosen[index])
-    return "\n".join(" ".join(chosen[index]) for index in sorted(chosen))
+    for best in np.argsort(-ranks.round(9), kind="stable").tolist():
+        fits = budget > 0 and best in allowed and chosen.keys() >= set(allowed[best].needs)
+        if fits and not any(allowed[best].repeats(allowed[number]) for number in chosen):
+            chosen[best] = sentences[best][allowed[best].start :][:budget]
+            budget -= len(chosen[best])
+    return "\n".join(" ".join(chosen[number]) for number in sorted(chosen))
 
 
 def rank_sentences(sentences: list[list[str]]) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt
 
 from copysum.errors import UserError
+from copysum.settings import Language
 from copysum.storage.files import Record, sha256
 from copysum.systems.baselines.extracts import first_sentences, first_words, textrank
 from copysum.systems.contamination import trained_on
@@ -17,13 +18,13 @@ from copysum.systems.system import Kind, System
 class Rule(Kind):
     """A kind whose settings are all there is to it."""
 
-    def write(self, document: str) -> str:
+    def write(self, document: str, language: Language) -> str:
         raise NotImplementedError
 
 
 class ByRule(System):
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        return [{"prediction": self.settings.write(articles[index]["document"])} for index in indices]
+        return [{"prediction": self.settings.write(articles[index]["document"], self.language)} for index in indices]
 
 
 class Opening(Rule):
@@ -35,7 +36,7 @@ class Lead(Opening):
     kind: Literal["lead"]
     sentences: PositiveInt = 3
 
-    def write(self, document: str) -> str:
+    def write(self, document: str, language: Language) -> str:
         return first_sentences(document, self.sentences)
 
 
@@ -43,16 +44,17 @@ class First(Opening):
     kind: Literal["first"]
     words: PositiveInt = 20
 
-    def write(self, document: str) -> str:
+    def write(self, document: str, language: Language) -> str:
         return first_words(document, self.words)
 
 
 class TextRank(Rule):
     kind: Literal["textrank"]
     words: PositiveInt = 40
+    standalone: bool = True  # only sentences that can stand in a summary
 
-    def write(self, document: str) -> str:
-        return textrank(document, self.words)
+    def write(self, document: str, language: Language) -> str:
+        return textrank(document, self.words, language, self.standalone)
 
 
 class Oracle(Kind):

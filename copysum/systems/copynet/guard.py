@@ -15,6 +15,7 @@ from copysum.settings import Language
 from copysum.systems.copynet.headlines import HeadlineTrimmer, first_phrases, nearest
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.systems.copynet.trimming import HEADLINE, Version, Words, opening, versions
+from copysum.text.candidates import candidates
 from copysum.text.languages import rules_of
 from copysum.text.vocabulary import END, PAD, UNK
 
@@ -60,10 +61,11 @@ def plan(
 
     aim = settings.headline_words if settings.max_length <= HEADLINE else 0
     trimmer = HeadlineTrimmer(rules_of(language).grammar, headline=True) if aim else None
+    allowed = candidates(sentences, language) if settings.standalone else range(len(sentences))
 
     def writable(strict: bool) -> list[Version]:
         found = versions(sentences, language, settings.max_length, strict, trimmer)
-        found = [version for version in found if UNK not in output_ids(version.words)]
+        found = [v for v in found if (v.sentence in allowed or not strict) and UNK not in output_ids(v.words)]
         return list(dropwhile(lambda version: version.leaning, found))  # so the first can open a summary
 
     seen = [*sentences[:-1], sentences[-1][: read - len(numbers) or None]]

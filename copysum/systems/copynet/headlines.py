@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
 from copysum.settings import Language
-from copysum.systems.copynet.clauses import PAUSES, Sentence, main_clause, read, verbs_owed
 from copysum.systems.copynet.trimming import FEWEST_WORDS, LONGEST_SENTENCE, Trimmer, Version, Words, opening
+from copysum.text.clauses import PAUSES, Sentence, main_clause, read, verbs_owed
 from copysum.text.languages import rules_of
 
 LEEWAY = 1  # a version may be so many words further from the wanted length than the nearest of its sentence

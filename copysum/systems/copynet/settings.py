@@ -88,6 +88,7 @@ class DecodeSettings(Settings):
     ban_unknown: bool = False
     unknown_reads_source: bool = False
     guard: bool = False
+    standalone: bool = True  # the guard takes only sentences that can stand in a summary
     headline_words: NonNegativeInt = 0  # the length at which the guard aims a headline
     batch_size: PositiveInt = 32
 

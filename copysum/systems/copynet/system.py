@@ -86,7 +86,8 @@ class CopyNetSystem(System):
     @classmethod
     def load(cls, folder: Path, kind: type[Kind], decoding: Record) -> Self:
         model = load_model(folder)
-        settings = {"max_length": model.config.clip.target} | read_decoding(folder, decoding)
+        unless_stored = {"max_length": model.config.clip.target, "standalone": False}  # older folders lack that key
+        settings = unless_stored | read_decoding(folder, decoding)
         return cls(model, parse(SavedDecoding, settings, "decode settings" if decoding else str(folder / DECODING)))
 
     @classmethod

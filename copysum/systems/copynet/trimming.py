@@ -9,7 +9,8 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from copysum.settings import Language
-from copysum.systems.copynet.clauses import (
+from copysum.text.candidates import dateline
+from copysum.text.clauses import (
     PAUSES,
     STOPS,
     Sentence,
@@ -30,11 +31,6 @@ Words = list[str]
 HEADLINE = 30  # a summary of at most this many words is a headline, which may lose more
 FEWEST_WORDS = 6  # that a cut leaves
 LONGEST_SENTENCE = 200  # what is longer is a list or a table
-_DATELINE = re.compile(
-    r"(\S+ ){0,6}?((?i:\( (cnn\w*|ap|afp|dpa|reuters) \))( [-–—]+)?|\) [-–—]+|/\w+/) "  # `Perth ( CNN )`, `/TASS/`
-    r"|([A-Z]\S* (, )?){1,4}[-–—]+ (?=[A-Z])"  # `Puntland , Somalia -- A week`
-    r"|([A-Z.-]+ )+, \w+ \d+ \. $"  # `THE HAGUE , February 16 .`
-)
 
 
 class Version(NamedTuple):
@@ -86,8 +82,8 @@ def _text(sentences: Sequence[Words]) -> Iterator[tuple[int, Words]]:
     """The sentences and their numbers, less fragments and the dateline."""
     opened = False
     for number, words in enumerate(sentences):
-        if not opened and (found := _DATELINE.match(" ".join(words) + " ")):
-            words = words[found[0].count(" ") :]
+        if not opened:
+            words = words[dateline(words) :]
         if len(words) >= FEWEST_WORDS:
             opened = True
             yield number, words

@@ -20,6 +20,7 @@ from copysum.text.vocabulary import UNK, Clipped, Vocabulary
 from copysum.training.trainable import Pairs
 
 CUES, LAST_CUE = 12, 31  # each cue's values from the last up share a vector
+RANKED_WORDS = 10_000  # a word's rank among these is one of its cues
 MOST_REPEATS = 4  # how often a stem stands in the reference is learnt up to this count
 KEPT_WORDS = 25_000_000  # of the articles that stay in memory, at about 60 bytes each
 
@@ -99,6 +100,13 @@ def read(record: Record, vocabulary: Vocabulary, language: Language, limit: int)
         stem_counts=np.array([counts[stem] for stem in numbers]),
         pair_wanted=np.array([(stemmed[a], stemmed[b]) in wanted for a, b in pairs], bool),
     )
+
+
+def copied_words(record: Record, language: Language) -> tuple[int, int]:
+    """How many words its summary has, and how many of those the network can expect, as they stand in the document."""
+    counts = Counter(stem for word in record["summary"].split() if (stem := stem_of(word, language)))
+    known = {stem_of(word, language) for word in set(record["document"].split())}
+    return counts.total(), sum(min(count, MOST_REPEATS) for stem, count in counts.items() if stem in known)
 
 
 @lru_cache(maxsize=200_000)

@@ -4,15 +4,20 @@ A word adds nothing once the set has it as often as the reference is likely to, 
 Axes: N sentences, G distinct n-grams.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from copysum.systems.extractor.articles import Article
+from copysum.systems.extractor.articles import RANKED_WORDS, Article
 from copysum.systems.extractor.settings import Choosing
+from copysum.text.candidates import Candidate
+from copysum.text.vocabulary import UNK
 
 BEAM = 4
 CANDIDATES = 60  # sentences, the likeliest to be the oracle's
+
+Chances = tuple[np.ndarray, ...]  # the network's, for one article's sentences, stems and pairs
 
 
 class Grams(NamedTuple):
@@ -25,32 +30,65 @@ class Grams(NamedTuple):
         return 2 * hits.sum(1) / (counts.sum(1) + reference_words)
 
 
-def choose(article: Article, chances: tuple[np.ndarray, ...], reference_words: float, settings: Choosing) -> list[int]:
-    """The sentences' numbers, in order. `chances` are the network's for this article's sentences, stems and pairs."""
+def choose(
+    article: Article,
+    chances: Chances,
+    reference_words: float,
+    settings: Choosing,
+    allowed: Mapping[int, Candidate],
+    topical: np.ndarray | None = None,
+) -> list[int]:
+    """The sentences' numbers, in order. If told how `topical` each is, it takes the most topical in any case."""
     of_sentences, of_stems, of_pairs = chances
-    candidates = np.sort(np.argsort(-of_sentences, kind="stable")[:CANDIDATES])
-    tables = [_words(article, of_stems, candidates), _pairs(article, of_pairs, candidates)]
-    weights, words = settings.oracle_weight * of_sentences[candidates], max(settings.length * reference_words, 1)
+    most = settings.max_sentences or CANDIDATES
 
-    beam = [frozenset[int]()]
-    best, best_score = beam[0], -np.inf
-    for size in range(1, min(settings.max_sentences or CANDIDATES, len(candidates)) + 1):
-        grown = list(dict.fromkeys(old | {new} for old in beam for new in range(len(candidates)) if new not in old))
-        sets = np.zeros((len(grown), len(candidates)), np.float32)  # a row marks the sentences of one set
-        np.put_along_axis(sets, np.array(list(map(list, grown))), 1, axis=1)
-        scores = sum(table.f1((sets @ table.counts).astype(int), words) for table in tables) + sets @ weights / size
-        order = np.argsort(-scores, kind="stable")[:BEAM]
+    def best_of(scores: np.ndarray, count: int) -> list[int]:
+        return [number for number in _ranked(scores) if number in allowed and len(allowed[number].needs) < most][:count]
+
+    first = [] if topical is None else best_of(topical, 1)
+    numbers = sorted({number for n in first + best_of(of_sentences, CANDIDATES) for number in (n, *allowed[n].needs)})
+    steps = {n: frozenset(map(numbers.index, (n, *allowed[n].needs))) for n in numbers}  # with what each needs
+    twins = np.array([[a < b and allowed[a].repeats(allowed[b]) for a in numbers] for b in numbers])
+    rows = np.array(numbers)
+    tables = [_words(article, of_stems, rows), _pairs(article, of_pairs, rows)]
+    weights, words = settings.oracle_weight * of_sentences[rows], max(settings.length * reference_words, 1)
+
+    grown = [steps[number] for number in first or numbers]
+    best, best_score = grown[0], -np.inf
+    while grown:
+        sets = np.zeros((len(grown), len(rows)), np.float32)  # a row marks the sentences of one set
+        for marks, members in zip(sets, grown, strict=True):
+            marks[list(members)] = 1
+        scores = sum(table.f1((sets @ table.counts).astype(int), words) for table in tables)
+        scores = np.where((sets @ twins * sets).any(1), -np.inf, scores + sets @ weights / sets.sum(1))
+        order = _ranked(scores)[:BEAM]
         if scores[order[0]] <= best_score:
             break
         beam = [grown[row] for row in order]
         best, best_score = beam[0], scores[order[0]]
-    return candidates[sorted(best)].tolist()
+        larger = (old | new for old in beam for new in steps.values() if len(old) < len(old | new) <= most)
+        grown = list(dict.fromkeys(larger))
+    return rows[sorted(best)].tolist()
+
+
+def topicality(article: Article) -> np.ndarray:
+    """For each sentence, how much it has of the words that the document repeats more than the corpus does."""
+    counts, ranks = np.bincount(article.stem)[article.stem], np.where(article.ids == UNK, RANKED_WORDS, article.ids)
+    usual = len(ranks) / (10 * ranks)  # by Zipf's law
+    weights = np.log(counts) * np.log1p(counts / usual) * (article.stem > 0)
+    _, once = np.unique(article.sentence * len(article.stem_counts) + article.stem, return_index=True)
+    sums = np.bincount(article.sentence[once], weights[once] ** 2, len(article.in_oracle))
+    return sums / np.sqrt(np.bincount(article.sentence, minlength=len(sums)) + 1)
+
+
+def _ranked(scores: np.ndarray) -> list[int]:
+    return np.argsort(-scores, kind="stable").tolist()
 
 
 def fill(article: Article, chances: np.ndarray, budget: int) -> list[int]:
     """The numbers, in order, of the likeliest sentences that fit into `budget` words, and of one at least."""
     lengths, chosen = np.bincount(article.sentence, minlength=len(chances)), list[int]()
-    for number in np.argsort(-chances, kind="stable").tolist():
+    for number in _ranked(chances):
         if lengths[number] and (lengths[number] <= budget or not chosen):
             chosen.append(number)
             budget -= lengths[number]

@@ -26,7 +26,8 @@ WORDS_AT_ONCE = 40_000  # a batch of longer documents is computed in parts
 
 class Choosing(Settings):
     length: PositiveFloat = 1  # the references are taken to be this many times as long as in training
-    oracle_weight: NonNegativeFloat = 0.1  # of a sentence's chance to be the oracle's, beside the expected ROUGE
+    oracle_weight: NonNegativeFloat = 0.05  # of a sentence's chance to be the oracle's, beside the expected ROUGE
+    standalone: bool = True  # only sentences that can stand in a summary
     max_sentences: PositiveInt | None = None
     batch_size: PositiveInt = 16
 

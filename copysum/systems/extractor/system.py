@@ -1,12 +1,13 @@
 """The extractor as a system: trained, saved, loaded, and asked for summaries."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from copysum.compute.hardware import Hardware, explain_out_of_memory
@@ -15,27 +16,31 @@ from copysum.evaluation.rouge import mean_rouge
 from copysum.hub.lookup import warn_of_other_language
 from copysum.settings import Language, Settings, parse
 from copysum.storage.files import Record, atomic_files
-from copysum.systems.extractor.articles import CUES, Articles, Batch, first_sentences, stem_of
-from copysum.systems.extractor.choosing import choose, fill
+from copysum.systems.extractor.articles import CUES, RANKED_WORDS, Article, Articles, Batch, copied_words
+from copysum.systems.extractor.choosing import Chances, choose, fill, topicality
 from copysum.systems.extractor.network import Guesses, Scorer
 from copysum.systems.extractor.settings import WORDS_AT_ONCE, Extractor
 from copysum.systems.system import CONFIG, Kind, System, Task, read_config, read_settings, require_files
-from copysum.text.offsets import raw_sentences
+from copysum.text.candidates import Candidate, candidates
+from copysum.text.offsets import offsets, raw_sentences
 from copysum.text.vocabulary import SPECIALS, Vocabulary
 from copysum.training.learner import Learner
 from copysum.training.loop import CHECKPOINT, train
 from copysum.training.trainable import Loss, Trainable, load_weights, save_weights
 
 WEIGHTS = "model.safetensors"
-RANKED_WORDS = 10_000  # a word's rank among these is one of its cues
+LONGER = 2  # times the usual summary or the longest document of training: the network is trusted no further
+SURE = 0.8  # with this chance to be the oracle's, a sentence is spared the rules that only guess
 
 
 class Learned(Settings):
-    """What a folder's config holds besides the settings."""
+    """What a folder's config holds besides the settings. The defaults are for folders from before a key."""
 
     summary_words: float  # the training summaries' median, without punctuation
+    copied: float | None = None  # the share of their words that stand in the document
+    longest: int | None = None  # the words of the longest training document
     words: list[str]
-    cues: int = 9  # how many it reads; a config without the key is from when there were nine
+    cues: int = 9  # how many the network reads
     encoder: Record | None = None  # transformers' config
 
 
@@ -55,31 +60,49 @@ class Model(Trainable):
         return Loss(loss, loss.new_zeros(()))
 
     @torch.no_grad()
-    def extract(
-        self, articles: Articles, indices: Sequence[int], hardware: Hardware, budget: int | None = None
-    ) -> list[list[int]]:
-        """The numbers of each article's chosen sentences: its summary, or the best that fill a `budget` of words."""
+    def chances(
+        self, articles: Articles, indices: Sequence[int], hardware: Hardware
+    ) -> Iterator[tuple[int, Article, Chances]]:
+        """For each article that has words: its index, itself, and what the network guesses."""
         self.eval()
-        chosen = {}
         for group in articles.by_length(indices, self.settings.decode.batch_size):
             with explain_out_of_memory("lower decode.batch_size"), hardware.autocast():
                 guesses = self._guess(batch := articles.batch(group))
             sizes = zip(*((len(a.in_oracle), len(a.stem_counts), len(a.pairs)) for a in batch.documents), strict=True)
             parts = [odds.sigmoid().cpu().split(size) for odds, size in zip(guesses, sizes, strict=True)]
             for index, article, *chances in zip(group, batch.documents, *parts, strict=True):
-                arrays = tuple(part.numpy() for part in chances)
-                if budget is None:
-                    chosen[index] = choose(article, arrays, self.learned.summary_words, self.settings.decode)
-                else:
-                    chosen[index] = fill(article, arrays[0], budget)
-        return [chosen.get(index, []) for index in indices]
+                yield index, article, tuple(part.numpy() for part in chances)
+
+    def summaries(self, articles: Articles, indices: Sequence[int], hardware: Hardware) -> list[Record]:
+        found = {index: self._summary(*rest) for index, *rest in self.chances(articles, indices, hardware)}
+        return [found.get(index, {"prediction": ""}) for index in indices]
 
     def rouge(self, pairs: Articles, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
-        records, chosen = [pairs.records[index] for index in indices], self.extract(pairs, indices, hardware)
-        predictions = [
-            _lines(record["document"].split("\n"), numbers) for record, numbers in zip(records, chosen, strict=True)
-        ]
-        return mean_rouge(predictions, [record["summary"] for record in records], self.language)
+        predictions = [summary["prediction"] for summary in self.summaries(pairs, indices, hardware)]
+        return mean_rouge(predictions, [pairs.records[index]["summary"] for index in indices], self.language)
+
+    def _summary(self, article: Article, chances: Chances) -> Record:
+        record, decode = article.record, self.settings.decode
+        lines = record["document"].split("\n")
+        sentences = [line.split() for line in lines[: len(article.in_oracle)]]
+        written = raw_sentences("\n".join(lines[: len(sentences)]), record.get("raw_document", record["document"]))
+        allowed = dict.fromkeys(range(len(sentences)), Candidate())
+        if decode.standalone:
+            allowed = candidates(sentences, self.language, written, set(np.flatnonzero(chances[0] > SURE)))
+        length = self.learned.summary_words
+        if self.learned.copied:  # the more of the document's words a reference is expected to have, the longer it is
+            length = min(chances[1][1:].sum() / self.learned.copied, LONGER * length)
+        # What short documents taught of places and counts may not hold in a far longer one.
+        is_new = self.learned.longest and len(article.ids) > LONGER * self.learned.longest
+        numbers = choose(article, chances, length, decode, allowed, topicality(article) if is_new else None)
+        parts = [(sentences[number], written[number], allowed[number].start) for number in numbers]
+        summary: Record = {"prediction": "\n".join(" ".join(words[start:]) for words, _, start in parts)}
+        if len(sentences) < len(lines):
+            summary["document_cut"] = True
+        if "raw_document" in record:
+            texts = (text[offsets(words, text)[start][0] :] if start else text for words, text, start in parts)
+            summary["raw_prediction"] = " ".join(texts)
+        return summary
 
     def _guess(self, batch: Batch) -> Guesses:
         encoded = self.contextual(batch.documents) if self.contextual else ()
@@ -101,10 +124,12 @@ class ExtractorSystem(System):
         if settings.model:
             warn_of_other_language(settings.model, settings.revision, task.language)
         vocabulary = Vocabulary.count((record["document"] for record in task.training), RANKED_WORDS, lowercase=True)
-        summaries = (record["summary"].split() for record in task.training)
+        lengths, copied = zip(*(copied_words(record, task.language) for record in task.training), strict=True)
         learned = Learned(
-            summary_words=median(sum(bool(stem_of(word, task.language)) for word in words) for words in summaries),
+            summary_words=median(lengths),
+            copied=sum(copied) / max(sum(lengths), 1),
             words=vocabulary.words[len(SPECIALS) :],
+            longest=max(len(record["document"].split()) for record in task.training),
             cues=CUES,
             encoder=encoder and encoder.model.config.to_dict() | {"_name_or_path": ""},
         )
@@ -145,27 +170,17 @@ class ExtractorSystem(System):
         return self
 
     def summarize(self, articles: Sequence[Record], indices: Sequence[int]) -> list[Record]:
-        records = [articles[index] | {"summary": ""} for index in indices]  # no labels are needed
-        found: list[Record] = []
-        chosen = self.model.extract(self.model.articles(records), range(len(records)), self.hardware)
-        for record, numbers in zip(records, chosen, strict=True):
-            found.append({"prediction": _lines(record["document"].split("\n"), numbers)})
-            if len(first_sentences(record["document"], self.settings.source)) <= record["document"].count("\n"):
-                found[-1]["document_cut"] = True
-            if numbers and "raw_document" in record:
-                found[-1]["raw_prediction"] = _lines(
-                    raw_sentences(record["document"], record["raw_document"]), numbers, " "
-                )
-        return found
+        unlabelled = self._unlabelled(articles[index] for index in indices)
+        return self.model.summaries(unlabelled, range(len(indices)), self.hardware)
 
     def select(self, articles: Sequence[Record], words: int) -> list[list[int]]:
         """For each article, the numbers of the best lines of its `document` that fit into so many `words`, in order."""
-        records = [article | {"summary": ""} for article in articles]
-        return self.model.extract(self.model.articles(records), range(len(records)), self.hardware, words)
+        guessed = self.model.chances(self._unlabelled(articles), range(len(articles)), self.hardware)
+        found = {index: fill(article, chances[0], words) for index, article, chances in guessed}
+        return [found.get(index, []) for index in range(len(articles))]
 
-
-def _lines(sentences: Sequence[str], numbers: Sequence[int], between: str = "\n") -> str:
-    return between.join(sentences[number] for number in numbers)
+    def _unlabelled(self, records: Iterable[Record]) -> Articles:
+        return self.model.articles([record | {"summary": ""} for record in records])
 
 
 def _encoder() -> Any:

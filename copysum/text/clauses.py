@@ -49,18 +49,20 @@ def _outside_marks(words: list[str]) -> list[str]:
 
 def _is_verb(texts: list[str], index: int, g: Grammar) -> bool:
     word, after = texts[index], "".join(texts[index + 1 : index + 2])
-    before = "".join([text for text in texts[max(0, index - 3) : index] if not g.is_adverb(text)][-1:])
-    if not word or index == 0 or before in g.auxiliaries | g.determiners | g.prepositions | g.nonfinite:
+    if not word or index == 0:
+        return False
+    before = next((text for text in reversed(texts[max(0, index - 3) : index]) if not g.is_adverb(text)), "")
+    if before in g.before_no_verb:
         return False
     if word in g.auxiliaries:
         return not after.isdigit() or word != "may"
-    if word in g.prepositions | g.determiners | g.joiners | g.subordinators | PAUSES:
+    if word in g.never_verbs or word in PAUSES:
         return False
     if before in g.subjects or (before, word) == ("it", "'s"):
         return not g.is_adverb(word)
     if before == "'s" or "-" in (before, after) or not word.isalpha():
         return False
-    if word in g.verbs | g.reporting or g.is_past(word):
+    if word in g.verbs or word in g.reporting or g.is_past(word):
         # `a man accused of` and `Smith , based in` are participles.
         return after not in g.passives and not (before in PAUSES and after in g.prepositions)
     return g.is_present(word) and after in g.determiners
@@ -111,6 +113,11 @@ def leans(sentence: Sentence, g: Grammar) -> bool:
         return True
     if any(word.text in g.subjects for word in takewhile(lambda word: not word.verb, sentence)):
         return True
+    return points_back(sentence, g)
+
+
+def points_back(sentence: Sentence, g: Grammar) -> bool:
+    """It or its main clause opens like `he`, `this` or `the striker`."""
     for start in {0, main_clause(sentence, g)}:
         rest = [word for word in sentence[start:] if word.text]
         if g.pointers and re.match(g.pointers, " ".join(word.text for word in rest)):
