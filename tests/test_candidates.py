@@ -151,6 +151,11 @@ def test_a_trusted_sentence_is_spared_the_guesses_alone():
     assert list(candidates(sentences, "en", trusted={4, 5})) == [0, 1, 2, 3, 4]
 
 
+def test_textrank_ranks_the_end_of_a_long_document():
+    lines = [f"a{number} b{number} ." for number in range(2100)]
+    assert textrank("\n".join([*lines, "a2097 a2098 a2099 ."]), 4) == "a2097 a2098 a2099 ."
+
+
 def test_textrank_keeps_to_the_candidates():
     caption = "The harbour board (left) said that ferries will return to the northern pier after the storm."
     document = tokenize("\n".join([f"(CNN) {STORY[0]}", caption, *STORY[1:]]), "en")

@@ -145,6 +145,12 @@ def test_the_guard_and_the_tagger_work_with_source_marks():
         assert texts and {line for text in texts for line in text.split("\n")} <= set(allowed)
 
 
+def test_the_guard_keeps_to_the_sentences_that_can_stand_in_a_summary():
+    lines = ["the red team has won the cup .", "the blue team , pictured , has lost a medal ."]
+    assert set(beams(["\n".join(lines)], beam=20)[0]) == {lines[0]}
+    assert lines[1] in beams(["\n".join(lines)], beam=20, standalone=False)[0]
+
+
 def test_a_wide_beam_finds_all_that_is_allowed():
     first, second = ALLOWED[1]
     assert set(beams(DOCUMENTS[1:], beam=20)[0]) == {first, second, f"{first}\n{second}"}
