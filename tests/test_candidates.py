@@ -144,6 +144,12 @@ def test_a_sentence_repeats_another_unless_it_has_new_words_or_numbers(other, re
     assert found[0].repeats(found[1]) == found[1].repeats(found[0]) == repeats
 
 
+def test_a_speaker_who_opens_every_sentence_with_and_can_be_quoted_to_the_end():
+    found = candidates([["and", "we", "sold", str(number), "boats", "."] for number in range(100)], "en")
+    assert len(found) == 100
+    assert max(len(candidate.needs) for candidate in found.values()) == 10
+
+
 def test_a_trusted_sentence_is_spared_the_guesses_alone():
     lines = [*STORY, "Decision : the pier opens in May .", "Click here for the ferry times ."]
     sentences = [tokenize(line, "en").split() for line in lines]

@@ -19,6 +19,7 @@ from copysum.text.languages import rules_of
 Words = list[str]
 
 FEWEST_WORDS = 6  # a shorter line tells nothing of a document's style
+CHAIN = 10  # sentences: a longer run of `And ... So ...` is a speaker's habit
 LABEL = 8  # words, within which stands the colon of `Near miss : the plane` or `Anna : hello`
 _DATELINE = re.compile(
     r"(\S+ ){0,6}?((?i:\( (cnn\w*|ap|afp|dpa|reuters) \))( [-–—]+)?|\) [-–—]+|/\w+/) "  # `Perth ( CNN )`, `/TASS/`
@@ -65,7 +66,7 @@ def candidates(
             # In a run of `He ... He ...`, each needs only the sentence with the name.
             earlier = found[before].needs
             needs = earlier if earlier and _is_about_someone(sentence, g) else (*earlier, before)
-            found[number] = Candidate(starts[number], needs, _content(words))
+            found[number] = Candidate(starts[number], needs if len(needs) <= CHAIN else (), _content(words))
         before = number if fits or fault == "quotation" else before
     if found:
         return found
