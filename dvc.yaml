@@ -114,7 +114,7 @@ stages:
     cmd: python -m stages.predict ${key} data/evalset data/runs/${key} models/${key} data/systems/recipe.json
     deps: ['models/${key}/config.json', 'models/${key}/vocabulary.json', 'models/${key}/weights.safetensors',
       'models/${key}/selector.safetensors', data/evalset,
-      data/systems/recipe.json, stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+      data/systems/recipe.json, stages/predict.py, stages/settled.py, copysum/project/run_spec.py, copysum/systems/runs.py]
     params: ['recipes.${recipe}.decode', 'embeddings.${item.embedding}', precision]
     outs: &predicted
       - models/${key}/decoding.json   # written here, so that changing the beam retrains nothing
@@ -165,7 +165,7 @@ stages:
       data/systems/${item.system}/train.json data/systems/${item.system}/decode.json
     deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
       'models/${key}/selector.safetensors', 'data/systems/${item.system}', data/evalset,
-      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+      stages/predict.py, stages/settled.py, copysum/project/run_spec.py, copysum/systems/runs.py]
     params: [precision]
     outs: *predicted
 
@@ -202,7 +202,7 @@ stages:
       data/extra/${item.dataset}-${item.system}/train.json data/extra/${item.dataset}-${item.system}/decode.json
     deps: ['models/${key}/config.json', 'models/${key}/model.safetensors', 'models/${key}/tokenizer.json',
       'models/${key}/selector.safetensors', 'data/extra/${item.dataset}-${item.system}', data/evalset,
-      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+      stages/predict.py, stages/settled.py, copysum/project/run_spec.py, copysum/systems/runs.py]
     params: [precision]
     outs: *predicted
 
@@ -225,7 +225,7 @@ stages:
       python -m stages.predict ${key} data/evalset data/runs/${key}
       data/methods/${key}/train.json data/methods/${key}/decode.json
     deps: ['data/methods/${key}', data/evalset,
-      stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py]
+      stages/predict.py, stages/settled.py, copysum/project/run_spec.py, copysum/systems/runs.py]
     params: [precision]
     outs: ['data/runs/${key}/predictions.jsonl', 'data/runs/${key}/system.json']
 
@@ -241,7 +241,7 @@ stages:
       - python -m stages.train ${key} data/subsets/${item.dataset} data/runs/${key} data/runs/${key} data/vocabulary.json
       - python -m stages.predict ${key} data/evalset data/runs/${key} data/runs/${key} data/vocabulary.json
     deps: ['data/subsets/${item.dataset}', data/vocabulary.json, data/evalset,
-      stages/train.py, stages/predict.py, stages/settled.py, copysum/project/runs.py, copysum/systems/runs.py,
+      stages/train.py, stages/predict.py, stages/settled.py, copysum/project/run_spec.py, copysum/systems/runs.py,
       reference, copysum/systems/allennlp, copysum/systems/copynet/settings.py, copysum/systems/system.py,
       copysum/training/settings.py, copysum/text]
     params: ['recipes.${recipe}']

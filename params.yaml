@@ -251,6 +251,7 @@ recipes:                       # docs/tuned.md explains the first four, and docs
     train:
       <<: *demo_train
       epochs: 4
+      rouge_sample: 0
       average: true            # an epoch's model is the mean of its steps' weights
     decode:
       beam: 4

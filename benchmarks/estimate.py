@@ -17,12 +17,12 @@ from typing import Any
 
 from tabulate import tabulate
 
-from copysum.corpus.sample import read_sample
 from copysum.corpus.settings import CorpusSettings
+from copysum.corpus.survey import read_sample
 from copysum.estimate.formulas import LONGEST_IN_A_BATCH, PIECES_A_WORD, Corpus, cost_of
 from copysum.estimate.rates import measured
 from copysum.project.params import parse_params, read_yaml
-from copysum.project.runs import RunSpec
+from copysum.project.run_spec import RunSpec
 from copysum.storage.files import Record, write_json
 from copysum.systems.copynet.settings import Prepared
 from copysum.systems.kinds import system_class

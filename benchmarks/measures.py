@@ -80,7 +80,7 @@ def main(arguments: list[str] | None = None) -> None:
         raise UserError(f"{options.folder}: holds no .jsonl files")
     scorers = start_scorers({"entailment": not options.no_entailment and options.model})
     if "entailment" in scorers:
-        print(f"entailment: {scorers['entailment'].name}\n")
+        print(f"entailment: {options.model}\n")
     for number, (path, (examples, labels)) in enumerate(sets.items()):
         columns = measured(examples, options.language, scorers)
         if number == 0:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from copysum.embeddings.contextual import elmo_files
 from copysum.project.params import parse_past_params
-from copysum.project.runs import RunSpec
+from copysum.project.run_spec import RunSpec
 from copysum.settings import parse
 from copysum.storage.files import Record, read_json
 from copysum.systems.allennlp.system import AllenNLP
@@ -39,7 +39,7 @@ def _prepared(
     return Prepared(
         vocabulary=vocabulary,
         vectors=vectors if settings.embedding.vectors else None,
-        contextual=manifest and read_json(manifest)["contextual"],
+        contextual=read_json(manifest)["contextual"] if manifest else None,
         elmo_weights=elmo_files(elmo, local("elmo"), shared("downloads"))[0] if elmo else None,
         store=Store(root=shared("features"), budget_gb=param("features_gb")),
     )

@@ -57,7 +57,8 @@ if sys.argv[-1] == "train":
     pathlib.Path("model.tar.gz").write_text("trained")
 else:
     state = pathlib.Path("model.tar.gz").read_text()
-    json.dump([[s.split()[0], state, str(longest)] for s in json.load(open("sources.json"))], open("summaries.json", "w"))
+    answers = [[source.split()[0], state, str(longest)] for source in json.load(open("sources.json"))]
+    json.dump(answers, open("summaries.json", "w"))
 """)
     stand_in.chmod(0o755)
     edit(tmp_path, "recipes.demo.decode.min_length=1", "recipes.demo.decode.max_length=150%")  # of 2 words

@@ -6,7 +6,7 @@ import torch
 from copysum.errors import UserError
 from copysum.systems.baselines.continuation import ContinuationSystem
 from copysum.systems.baselines.extracts import first_sentences, first_words, rank_sentences, textrank
-from copysum.systems.baselines.kinds import Continuation
+from copysum.systems.baselines.methods import Continuation
 from copysum.systems.seq2seq.settings import Seq2Seq
 from copysum.systems.seq2seq.system import Seq2SeqSystem
 from copysum.systems.system import Task

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from copysum.estimate import stages, study
+from copysum.estimate import stages, totals
 from copysum.estimate.formulas import NEWS, Corpus, Cost, cost_of, training
 from copysum.estimate.pace import Pace
 from copysum.estimate.rates import REFERENCE, Rates, Work, measured
 from copysum.estimate.shapes import SHAPES, transformer
 from copysum.estimate.stages import PROCESS_BYTES, peak_memory, pieces
-from copysum.estimate.study import Estimate, estimate_plans
 from copysum.estimate.telling import told
+from copysum.estimate.totals import Estimate, estimate_plans
 from copysum.project.params import parse_params
 from copysum.project.study import plan_study
 from copysum.project.workspace import git
@@ -91,10 +91,10 @@ def test_jobs_share_the_runs_and_add_up_their_memory(tmp_path):
 
 
 def test_a_published_corpus_is_not_downloaded_for_an_estimate(tmp_path, monkeypatch):
-    monkeypatch.setattr(study, "is_offline", lambda: True)
+    monkeypatch.setattr(totals, "is_offline", lambda: True)
     plans = plan_study(ROOT, "mini-tuned")
-    assert study.corpus_of(tmp_path, plans[0].params).sizes["test"] == 11_500
-    assert len(study.missing_downloads(tmp_path, plans)) == 5
+    assert totals.corpus_of(tmp_path, plans[0].params).sizes["test"] == 11_500
+    assert len(totals.missing_downloads(tmp_path, plans)) == 5
     assert list(tmp_path.iterdir()) == []
 
 
@@ -118,7 +118,7 @@ def test_this_machine_can_be_measured():
 
 @pytest.mark.slow
 def test_what_dvc_has_cached_is_not_counted_and_nothing_runs(workspace, monkeypatch):
-    monkeypatch.setattr(study, "measured", lambda *_, **__: REFERENCE)
+    monkeypatch.setattr(totals, "measured", lambda *_, **__: REFERENCE)
     monkeypatch.setattr(stages, "cost_of", lambda run, _: COST._replace(train=getattr(run.settings, "train", None)))
     beams = "{a: {}, b: {recipes: {demo: {decode: {beam: 2}}}}}"
     (workspace / "studies/trial.yaml").write_text(f"set: {{matrix: {{seed: [1, 2]}}}}\nexperiments: {beams}")

@@ -13,7 +13,7 @@ from copysum.advice.fitting import is_english, machine_gb
 from copysum.errors import UserError, note
 from copysum.estimate.formulas import Corpus, cost_of, training
 from copysum.estimate.rates import Rates, nominal
-from copysum.estimate.study import corpus_of
+from copysum.estimate.totals import corpus_of
 from copysum.project.following import duration
 from copysum.project.joining import joined
 from copysum.project.machine import Machine

@@ -12,8 +12,8 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from copysum.advice.choice import MOST, Choice, Survey, choose
 from copysum.advice.fitting import is_english
 from copysum.advice.shape import Shape, percentile
-from copysum.corpus.sample import LONGEST, Sample, read_sample
 from copysum.corpus.settings import CorpusSettings
+from copysum.corpus.survey import LONGEST, Sample, read_sample
 from copysum.errors import UserError, note
 from copysum.project import workspace
 from copysum.project.catalogue import CATALOGUE, catalogue_of, short_params

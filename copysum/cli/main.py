@@ -13,7 +13,7 @@ from copysum import __version__
 from copysum.cli.convert import convert, import_allennlp
 from copysum.cli.init import init
 from copysum.cli.project import clean, results, run, study, upgrade
-from copysum.cli.score import compare, score
+from copysum.cli.scoring import compare, score
 from copysum.cli.summarize import summarize
 from copysum.errors import INTERRUPTED, exit_on_user_error, note, quiet_libraries
 from copysum.project import workspace

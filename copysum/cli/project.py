@@ -135,8 +135,8 @@ def study(
             print(shlex.join(["dvc", "exp", "run", "--temp", "--name", plan.name, *settings]))
         return
     if estimate:
-        from copysum.estimate.study import estimate_plans
         from copysum.estimate.telling import told
+        from copysum.estimate.totals import estimate_plans
 
         print(*told(estimate_plans(root, plans, jobs), root), sep="\n")
         return

@@ -19,7 +19,7 @@ MAX_STREAM = 10_000_000  # bytes that one stream may unpack to
 # The instructions of all pages may take this many times the file's size. Text shrinks to about a fifth.
 MAX_RATIO, ALWAYS_UNPACKED = 50, 2_000_000
 
-_STREAM_LIMITS = dict.fromkeys(
+_STREAM_LIMITS: dict[str, Any] = dict.fromkeys(
     [f"{name}_maximum_output_length" for name in ("zlib", "lzw", "run_length", "brotli", "array_based_stream")],
     MAX_STREAM,
 )
@@ -123,7 +123,8 @@ def _running_lines(pages: list[list[_Line]]) -> set[_Line]:
         for line in ordered[:depth] + ordered[-depth:]:
             words = line.text.split()
             first_pages = [int(word) - index for word in (words[0], words[-1]) if word.isdecimal() and len(word) < 5]
-            edges[line] = {(round(line.y), sign) for sign in (_wording(line), *first_pages)}
+            marks: list[str | int] = [_wording(line), *first_pages]
+            edges[line] = {(round(line.y), sign) for sign in marks}
     inner = {_wording(line) for page in pages for line in page if line not in edges} - {""}
     counts = Counter(sign for signs in edges.values() for sign in signs)
     often = 2 if len(pages) < 6 else 3  # not on every page: left and right ones may differ, and so may chapters

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from copysum.corpus.settings import Size
 from copysum.estimate.rates import CALL, Work
 from copysum.estimate.shapes import Transformer, transformer
-from copysum.project.runs import RunSpec
+from copysum.project.run_spec import RunSpec
 from copysum.settings import Split
 from copysum.storage.files import Record
 from copysum.systems.copynet.settings import CopyNetKind, DecodeSettings, in_words

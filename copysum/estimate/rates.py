@@ -62,7 +62,13 @@ def measured(precision: Precision, threads: int) -> Rates:
 
     def shortest(work: Callable[[], object]) -> float:
         """The best of many short trials, which other programs on the machine hardly change."""
-        return min(repeat(lambda: (work(), gpu and torch.cuda.synchronize()), number=1, repeat=25))
+
+        def finish() -> None:
+            work()
+            if gpu:
+                torch.cuda.synchronize()
+
+        return min(repeat(finish, number=1, repeat=25))
 
     with hardware.autocast():
         products = 2 * rows * layer.weight.numel() / shortest(lambda: layer(states))

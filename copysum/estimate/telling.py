@@ -8,7 +8,7 @@ import psutil
 from tabulate import tabulate
 
 from copysum.estimate.stages import PROCESS_BYTES
-from copysum.estimate.study import Estimate
+from copysum.estimate.totals import Estimate
 from copysum.project.following import duration
 
 SHARED = "corpus, vectors, DVC and report"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain, pairwise, starmap
+from typing import Any
 
 import numpy as np
 
@@ -116,7 +117,7 @@ class Measure:
     stored_decimals: int = 2  # in metrics/ and `copysum score`
 
     def scorer(self, model: str = "") -> Scorer:
-        of = pkgutil.resolve_name(self.of) if isinstance(self.of, str) else self.of
+        of: Any = pkgutil.resolve_name(self.of) if isinstance(self.of, str) else self.of
         return of(model or self.model) if self.model else lambda texts: starmap(of, texts)
 
     def reads(self, summary: Text, references: Sequence[Text], document: Text | None) -> list[tuple[Text, ...]]:

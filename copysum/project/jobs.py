@@ -16,7 +16,7 @@ from copysum.project.dag import PREPARING, group, stage_names
 from copysum.project.following import Repro, Screen, duration
 from copysum.project.machine import Machine
 from copysum.project.params import FREE_IN_A_MERGE
-from copysum.project.runs import RunSpec
+from copysum.project.run_spec import RunSpec
 from copysum.project.snapshot import Snapshot
 from copysum.project.study import Plan
 

@@ -23,7 +23,7 @@ from pydantic import (
 from copysum.corpus.settings import CorpusSettings, DatasetSettings, EvaluateSettings, Pick
 from copysum.embeddings.settings import EmbeddingSettings
 from copysum.errors import UserError
-from copysum.project.runs import RunSpec
+from copysum.project.run_spec import RunSpec
 from copysum.report.settings import ReportSettings
 from copysum.settings import UNSET, Name, Precision, Settings, differing, parse
 from copysum.systems.allennlp.system import AllenNLP
@@ -128,8 +128,8 @@ class Params(Settings):
         """Every run that these params ask for. dvc.yaml has the same ones, by the same names."""
         matrix, recipe, runs = self.matrix, self.recipes[self.recipe], []
         for dataset, encoder, name, seed in product(matrix.dataset, matrix.encoder, matrix.embedding, matrix.seed):
-            cell = {"encoder": encoder, "embedding_name": name, "embedding": self.embeddings[name]}
-            copynet, steps = CopyNetKind(kind="copynet", **dict(recipe) | cell), ("train", "predict", "score")
+            cell = {"kind": "copynet", "encoder": encoder, "embedding_name": name, "embedding": self.embeddings[name]}
+            copynet, steps = CopyNetKind.model_validate(dict(recipe) | cell), ("train", "predict", "score")
             runs.append(RunSpec(f"{dataset}-{encoder}-{name}", "trained", copynet, steps, "", dataset, seed))
         groups = {"system": (matrix.dataset, self.systems), "extra": (self.extra.dataset, self.extra.system)}
         for group, (datasets, names) in groups.items():

@@ -28,7 +28,7 @@ def upgraded_settings(root: Path, shipped: str) -> tuple[dict[str, bytes], list[
     is_before_0_3 = "extra" not in documents[PARAMS]
     files, said = {}, []
     for name, own in documents.items():
-        new, added = shipped_params(shipped), []
+        new, added = shipped_params(shipped), list[str]()
         if is_before_0_3:
             added += _keep_published_splits(own, new)
             _comment_on_seeds(own)
@@ -62,7 +62,7 @@ def _add_missing(own: CommentedMap, shipped: CommentedMap, within: str = "") -> 
         if key not in own:
             editing.copy_key(shipped, own, key)
             yield within + key
-        elif isinstance(value, dict) and isinstance(own[key], dict) and within.rstrip(".") not in CATALOGUES:
+        elif isinstance(value, CommentedMap) and isinstance(own[key], dict) and within.rstrip(".") not in CATALOGUES:
             yield from _add_missing(own[key], value, f"{within}{key}.")
 
 
@@ -84,7 +84,7 @@ def _comment_on_seeds(own: CommentedMap) -> None:
 
 def _drop_released_studies(own: CommentedMap) -> int:
     """Release 0.1.0 had its studies in params.yaml, where they would hide those of studies/."""
-    if not isinstance(studies := own.get("studies"), dict):
+    if not isinstance(studies := own.get("studies"), CommentedMap):
         return 0
     released, shipped = read_json(FIRST_RELEASE)["studies"], workspace.shipped_files()
     unedited = [

@@ -10,7 +10,7 @@ from pydantic import PlainValidator, SerializeAsAny
 from copysum.errors import UserError
 from copysum.storage.files import Record
 from copysum.systems.allennlp.system import AllenNLP
-from copysum.systems.baselines.kinds import Continuation, File, First, Lead, Oracle, OtherReference, TextRank
+from copysum.systems.baselines.methods import Continuation, File, First, Lead, Oracle, OtherReference, TextRank
 from copysum.systems.copynet.settings import CopyNetKind
 from copysum.systems.extractor.settings import Extractor
 from copysum.systems.seq2seq.settings import Seq2Seq
@@ -20,27 +20,20 @@ from copysum.systems.system import Kind, System, Task, read_config
 class Entry(NamedTuple):
     settings: type[Kind]
     system: str  # imported when it is needed, as it may load torch
-    cost: str = "copysum.systems.cost:usual_cost"  # what a step and a summary take
 
 
 KINDS = {
-    "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem", "copysum.systems.copynet.cost:cost"),
+    "copynet": Entry(CopyNetKind, "copysum.systems.copynet.system:CopyNetSystem"),
     "allennlp": Entry(AllenNLP, "copysum.systems.allennlp.system:AllenNLPSystem"),
-    "extractor": Entry(
-        Extractor, "copysum.systems.extractor.system:ExtractorSystem", "copysum.systems.extractor.cost:cost"
-    ),
-    "lead": Entry(Lead, "copysum.systems.baselines.kinds:ByRule"),
-    "first": Entry(First, "copysum.systems.baselines.kinds:ByRule"),
-    "textrank": Entry(TextRank, "copysum.systems.baselines.kinds:ByRule"),
+    "extractor": Entry(Extractor, "copysum.systems.extractor.system:ExtractorSystem"),
+    "lead": Entry(Lead, "copysum.systems.baselines.methods:ByRule"),
+    "first": Entry(First, "copysum.systems.baselines.methods:ByRule"),
+    "textrank": Entry(TextRank, "copysum.systems.baselines.methods:ByRule"),
     "oracle": Entry(Oracle, "copysum.systems.baselines.yardsticks:ByOracle"),
     "other_reference": Entry(OtherReference, "copysum.systems.baselines.yardsticks:ByOtherReference"),
     "file": Entry(File, "copysum.systems.baselines.yardsticks:FromFile"),
-    "continuation": Entry(
-        Continuation,
-        "copysum.systems.baselines.continuation:ContinuationSystem",
-        "copysum.systems.baselines.cost:continuation_cost",
-    ),
-    "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem", "copysum.systems.seq2seq.cost:cost"),
+    "continuation": Entry(Continuation, "copysum.systems.baselines.continuation:ContinuationSystem"),
+    "seq2seq": Entry(Seq2Seq, "copysum.systems.seq2seq.system:Seq2SeqSystem"),
 }
 SELECTING = "copysum.systems.selection:Selecting"
 

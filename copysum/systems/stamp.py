@@ -31,8 +31,7 @@ def code_of(*modules: str) -> list[str]:
     waiting = list(modules)
     while waiting:
         file = waiting.pop().replace(".", "/") + ".py"
-        idle = file.startswith(PLUMBING) or file.endswith("/cost.py")
-        if file not in found and not idle and (ROOT / file).is_file():
+        if file not in found and not file.startswith(PLUMBING) and (ROOT / file).is_file():
             found.add(file)
             waiting += imports(ROOT / file)
     return sorted(found)

@@ -116,7 +116,7 @@ def _breaks(lines: list[str], start: int, end: int, width: int, cased: bool) -> 
         finished = bool(_FINISHED.search(line[-6:]))
         is_tail = not finished and after.count(" ") < 2 and after.endswith(".") and word not in _STARTERS
         is_title = last[-1] == "." and last[:-1].lower() in _TITLES
-        found = _Break(
+        end_of_line = _Break(
             number,
             reach=len(line) + 1 + len(word),
             finished=finished,
@@ -127,7 +127,7 @@ def _breaks(lines: list[str], start: int, end: int, width: int, cased: bool) -> 
         # Wrapping too may put a dash or `said:` at the start of a line, but seldom twice.
         if opening := starts.get(number + 1):
             recurs = is_list or (counts[opening] > 1 and not opening.islower() and opening not in ("– ", "["))
-            if recurs or (found.finished and not found.lower) or found.reach <= _NEARLY * width:
+            if recurs or (end_of_line.finished and not end_of_line.lower) or end_of_line.reach <= _NEARLY * width:
                 continue
-        breaks.append(found)
+        breaks.append(end_of_line)
     return breaks

@@ -13,7 +13,7 @@ from copysum.hub.lookup import warn_of_other_language
 from copysum.hub.spelling import Spelling, plain_text
 from copysum.storage.files import Record, fingerprint
 from copysum.systems.baselines.extracts import first_sentences
-from copysum.systems.baselines.kinds import Continuation
+from copysum.systems.baselines.methods import Continuation
 from copysum.systems.system import System, Task
 from copysum.text.words import tokenize
 

@@ -12,7 +12,7 @@ from copysum.evaluation.interface import as_words
 from copysum.evaluation.pairing import by_id, refuse_misfit
 from copysum.evaluation.rouge import stems
 from copysum.storage.files import Record
-from copysum.systems.baselines.kinds import File
+from copysum.systems.baselines.methods import File
 from copysum.systems.baselines.oracle import greedy_oracle
 from copysum.systems.system import System, Task
 

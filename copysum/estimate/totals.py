@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from copysum.corpus.sample import read_sample
 from copysum.corpus.settings import CorpusSettings
+from copysum.corpus.survey import read_sample
 from copysum.errors import note
 from copysum.estimate.cached import cached_stages
 from copysum.estimate.formulas import EARLY_STOP, NEWS, Corpus, cost_of, epochs

@@ -13,8 +13,8 @@ from tabulate import tabulate
 
 from copysum.cli.convert import EncodingOption
 from copysum.errors import UserError, note
-from copysum.evaluation.comparison import compare_files
 from copysum.evaluation.evaluate import start_scorers
+from copysum.evaluation.head_to_head import compare_files
 from copysum.evaluation.inputs import Inputs
 from copysum.evaluation.measures import MEASURES
 from copysum.evaluation.prediction_files import score_file
@@ -48,7 +48,8 @@ def _prepare(
     **models: Any,
 ) -> dict[str, Any]:
     """From the options that both commands have to the arguments that `score_file` and `compare_files` share."""
-    first, second, *more = [*(ids or ()), None, None]
+    id_keys: list[str | None] = [*(ids or []), None, None]
+    first, second, *more = id_keys
     if any(more):
         raise UserError("--id: give it once, or twice: for the predictions, and for the references and documents")
     read = [*files, *(path for path in (references, documents) if path for _ in files)]
