@@ -104,7 +104,7 @@ def _copynet(settings: CopyNetKind, corpus: Corpus) -> Cost:
     V = words if network.target_words == "all" else min(words, network.target_words)
     model = contextual and (transformer(contextual.model, contextual.revision) if contextual.model else ELMO)
     inputs, H = network.word_width + (model.width if model else 0), network.width
-    encoder, layers, states = 4 * H * (inputs + H / 2), 1, 4 * inputs + 16 * H  # its weights, and a word's numbers
+    encoder, layers, states = 4 * H * (inputs + H / 2), 1, 4.0 * inputs + 16 * H  # its weights, and a word's numbers
     if settings.encoder == "attention":
         shape, H, layers = network.self_attention, network.self_attention.width, network.self_attention.layers
         encoder = H * (inputs + layers * (4 * shape.attention_width + 2 * shape.feedforward_width))

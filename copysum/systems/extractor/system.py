@@ -74,7 +74,8 @@ class Model(Trainable):
                 yield index, article, tuple(part.numpy() for part in chances)
 
     def summaries(self, articles: Articles, indices: Sequence[int], hardware: Hardware) -> list[Record]:
-        found = {index: self._summary(*rest) for index, *rest in self.chances(articles, indices, hardware)}
+        guessed = self.chances(articles, indices, hardware)
+        found = {index: self._summary(article, chances) for index, article, chances in guessed}
         return [found.get(index, {"prediction": ""}) for index in indices]
 
     def rouge(self, pairs: Articles, indices: Sequence[int], batch_size: int, hardware: Hardware) -> Record:
@@ -85,7 +86,8 @@ class Model(Trainable):
         record, decode = article.record, self.settings.decode
         lines = record["document"].split("\n")
         sentences = [line.split() for line in lines[: len(article.in_oracle)]]
-        written = raw_sentences("\n".join(lines[: len(sentences)]), record.get("raw_document", record["document"]))
+        raw: str = record.get("raw_document", record["document"])
+        written = raw_sentences("\n".join(lines[: len(sentences)]), raw)
         allowed = dict.fromkeys(range(len(sentences)), Candidate())
         if decode.standalone:
             allowed = candidates(sentences, self.language, written, set(np.flatnonzero(chances[0] > SURE)))
