@@ -2,7 +2,6 @@ about: "What each change from the thesis recipe to tuned is worth"
 extends: _cnndm
 set:
   recipe: tuned
-  recipes.tuned.clip.select: false   # as when its stored results were made
   evaluate: {size: 2000}
   report: {against: previous}
 experiments:   # each keeps the changes of the one before
@@ -21,6 +20,7 @@ experiments:   # each keeps the changes of the one before
     pick: head
     recipes.tuned.model.attention: linear
     recipes.tuned: &plainer
+      clip: {select: false}   # as when its stored results were made
       model: {tagger: false, phrase_bonus: false}
       train: {average: false}
       decode: {select_words: 0, coverage_penalty: 0}
@@ -29,4 +29,4 @@ experiments:   # each keeps the changes of the one before
     recipes.tuned: *plainer
   attention:
     recipes.tuned: *plainer
-  tuned: {}
+  tuned: {recipes.tuned.clip.select: false}
