@@ -1,0 +1,21 @@
+about: "Does a writer gain from reading selected sentences of a long document? Earnings calls from ECTSum"
+set:
+  corpus: ectsum
+  recipe: tuned
+  recipes.tuned:
+    clip: {source: 200, target: 110}
+    vocabulary: {size: 2000}   # words such as "compname" and "rose" stand in the summaries, and are rare in the calls
+    model: {target_width: 64}
+    train: {epochs: 10, rouge_sample: 0}
+    decode: {min_length: 70%, max_length: 250%, select_words: 0, block_ngrams: 0}
+  evaluate: {split: test, size: all}
+  matrix: {dataset: [large], encoder: [bilstm], embedding: [plain]}
+  systems: []
+  baselines: [lead3, oracle]
+experiments:
+  start: {recipes.tuned.clip.select: false}
+  selected: {recipes.tuned.clip.select: true}
+  extractor:
+    matrix: {embedding: []}
+    systems: [extractor]
+    models.extractor.train: {epochs: 2, rouge_sample: 0}   # as the selector has
