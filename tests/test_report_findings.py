@@ -266,6 +266,7 @@ def test_documents_that_also_stand_in_train_are_told(section):
         ([0, 1, 5, 6], {}, ["splices"]),
         ([0, 0, 5], {}, ["stutters", "splices"]),
         ([0, 1, 5, 6], {"rewrites": True}, []),
+        ([0, 1, 5, 6], {"guarded": True}, []),  # its low support comes from trimming
         ([0, 1, 5, 6], {"kind": "seq2seq"}, []),  # as 0.2 stored it
     ],
 )
@@ -278,7 +279,7 @@ def test_a_fault_is_told_beside_the_score(tmp_path, order, about, expected):
     assert faults(section.variants[0], section) == expected
     assert ("warning" in scores.header, ", though it " in headline(section)) == (bool(expected),) * 2
     assert [note.partition(" of the")[0] for note in caveats(section)[1:]] == [f'Warning "{f}": 25%' for f in expected]
-    assert ("spliced" in tables(section)[2].header) == (not about)
+    assert ("spliced" in tables(section)[2].header) == (about.keys() <= {"guarded"})
 
 
 def test_too_many_tests_for_any_to_succeed_are_told(section):

@@ -22,10 +22,11 @@ _FAULTS = {
 
 def faults(row: Variant, section: Section) -> list[str]:
     """A word for each thing that a system does often and that its ROUGE does not show."""
+    can_splice = not (row.rewrites or row.about.guarded)
     found = {
         "blank": row.means["blank_rate"] >= _MANY_BLANKS,
         "stutters": row.has("stutter_rate") and _stutters(row, section),
-        "splices": row.has("splice_rate") and row.means["splice_rate"] >= _MANY_SPLICES and not row.rewrites,
+        "splices": row.has("splice_rate") and row.means["splice_rate"] >= _MANY_SPLICES and can_splice,
     }
     return [fault for fault in found if found[fault]]
 

@@ -36,6 +36,7 @@ class Run(Settings):
     loss_scale: str = ""  # two losses are comparable if this is the same, and not empty
     opening: bool = False  # it copies the document's start
     rewrites: bool = False  # it writes sentences of its own
+    guarded: bool = False  # each sentence that it writes is one of the document's, whole or trimmed
     unranked: str = ""  # why it is never called the best
 
     @classmethod

@@ -172,4 +172,5 @@ class CopyNetKind(Kind, Recipe):
         rung: Rung = "word vectors" if self.embedding.vectors else "no pretraining"
         if contextual := self.embedding.contextual:
             rung = "fine-tuned encoder" if contextual.tune else "frozen"
-        return {"kind": self.kind, "rung": rung} | matrix_cell(self.encoder, self.embedding_name)
+        about = {"kind": self.kind, "rung": rung, "guarded": bool(self.decode.get("guard"))}
+        return about | matrix_cell(self.encoder, self.embedding_name)
