@@ -169,20 +169,23 @@ def _extract(archive: Path, member: str) -> Path:
     target = archive.parent / "members" / fingerprint(member)[:10] / _last_part(member)
     with zipfile.ZipFile(archive) as members:
         is_folder = member.endswith("/")
-        if not (
-            names := [name for name in members.namelist() if name == member or (is_folder and name.startswith(member))]
-        ):
+        files = [file for file in members.infolist() if file.filename.startswith(member) and not file.is_dir()]
+        if not (files if is_folder else member in members.namelist()):
             raise UserError(f"{archive} has no member {member}: it holds {', '.join(members.namelist()[:8])}")
-        if is_folder:
-            members.extractall(target.parent, names)  # anew each time, which mends what was damaged
+        if is_folder:  # the files that are whole stay untouched, as another run may be reading them
+            members.extractall(
+                target.parent, [file for file in files if _crc(target.parent / file.filename) != file.CRC]
+            )
             return target.parent / member
-        if not target.exists() or _crc(target) != members.getinfo(member).CRC:
+        if _crc(target) != members.getinfo(member).CRC:
             with atomic(target) as temporary, members.open(member) as source, temporary.open("wb") as file:
                 shutil.copyfileobj(source, file)
     return target
 
 
-def _crc(path: Path) -> int:
+def _crc(path: Path) -> int | None:
+    if not path.is_file():
+        return None
     crc = 0
     with path.open("rb") as file:
         while block := file.read(2**20):
