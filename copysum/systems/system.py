@@ -135,8 +135,9 @@ def read_decoding(folder: Path, changes: Record) -> Record:
 def read_settings(folder: Path, kind: type[Kind], changes: Record) -> tuple[Any, Task]:
     config = read_config(folder)
     stored = parse(kind, config.get("settings"), str(folder / CONFIG))
-    settings, given = stored.model_dump(), getattr(stored, "decode", stored).model_fields_set
-    if "standalone" in (section := settings.get("decode", settings)) and "standalone" not in given:
+    settings = stored.model_dump()
+    section, given = (each.get("decode", each) for each in (settings, config["settings"]))
+    if "standalone" in section and "standalone" not in given:
         section["standalone"] = False  # the folder is older than those rules, and writes what it always wrote
     decoding = read_decoding(folder, changes) if "decode" in settings else changes
     if keys := {key: value for key, value in decoding.items() if key != "precision"}:
