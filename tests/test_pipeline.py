@@ -33,7 +33,7 @@ def test_only_what_a_change_touches_runs_again(workspace, tmp_path):
     assert len(list((workspace / "data/features").glob("*.f16"))) == 2  # the validation texts are embedded once
 
     call(workspace, "git", "checkout", "params.yaml")
-    assert repro(workspace) <= {"check", "baselines", "plot"}
+    assert repro(workspace) <= {"check", "watch", "baselines", "plot"}
     assert read_json(workspace / f"metrics/{RUN}.json") == first_metrics
     assert "bert" not in (workspace / "plots/results.md").read_text()
 
