@@ -7,7 +7,8 @@ set:
     vocabulary: {size: 2000}   # words such as "compname" and "rose" stand in the summaries, and are rare in the calls
     model: {target_width: 64}
     train: {epochs: 10, rouge_sample: 0}
-    decode: {min_length: 70%, max_length: 250%, select_words: 0, block_ngrams: 0}
+    decode:   # chosen on validation; the summaries repeat phrases such as "earnings per share"
+      {min_length: 20, max_length: 90, length_penalty: 1.3, coverage_penalty: 1.3, block_ngrams: 6, select_words: 0}
   evaluate: {split: test, size: all}
   matrix: {dataset: [large], encoder: [bilstm], embedding: [plain]}
   systems: []
