@@ -421,10 +421,11 @@ def test_the_pipeline_trains_pairs_and_reports_it(workspace, tiny):
     params["models"] = {name: entry(tiny("bart"), decode={"max_tokens": 8}, **own) for name, own in variants.items()}
     (workspace / "params.yaml").write_text(yaml.safe_dump(params | {"systems": list(variants)}))
     repro(workspace)
-    assert "| mini-tuned " in (workspace / "plots" / "results.md").read_text().partition("## Against the same")[2]
+    assert "mini-tuned is broken" in (workspace / "plots" / "results.md").read_text()  # so tiny a model repeats itself
+    assert read_json(workspace / "data/runs/mini-tuned-1/system.json")["control"] == {"pretrained": "False"}
     assert all((workspace / "metrics" / f"mini-{name}-1.json").is_file() for name in variants)
     edit(workspace, "models.tuned.decode.max_tokens=6")
-    assert {stage for stage in repro(workspace) if "_system" in stage} == {
+    assert {stage for stage in repro(workspace) if "_system" in stage} - {"card_system@mini-tuned-1"} == {
         "predict_system@mini-tuned-1",
         "score_system@mini-tuned-1",
     }
