@@ -16,9 +16,11 @@ from copysum.training.settings import DistributedSettings
 from stages.context import param, resume_folder, run, section, shared
 from stages.settled import settled_run
 
-# DVC has to know the files of a folder beforehand, so those that a model has no use for are left empty.
-FILES = {"selector.safetensors": ""}
-ENTRY_FILES = {"model.safetensors": "", "tokenizer.json": "{}\n", "tokenizer_config.json": "{}\n"}
+# DVC has to know the files of a folder beforehand, and warns of an empty one. So those that a model has no use for
+# are written with nothing in them.
+NO_TENSORS = "\2\0\0\0\0\0\0\0{}"  # safetensors: the header's length, and the header
+FILES = {"selector.safetensors": NO_TENSORS}
+ENTRY_FILES = {"model.safetensors": NO_TENSORS, "tokenizer.json": "{}\n", "tokenizer_config.json": "{}\n"}
 
 
 def main(name: str, subset: Path, model: Path, out: Path, *inputs: Path) -> None:

@@ -1,5 +1,6 @@
 """dvc.yaml has the runs of the params, and a stage reruns when code that can change its outputs does."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+import safetensors.numpy
 import yaml
 
 from copysum.embeddings import store
@@ -14,6 +16,7 @@ from copysum.project.params import parse_params
 from copysum.storage.files import fingerprint
 from copysum.systems import stamp
 from copysum.systems.kinds import KINDS
+from stages.train import ENTRY_FILES, FILES
 from tests.workspaces import call, edit
 
 ROOT = Path(__file__).parents[1]
@@ -110,6 +113,11 @@ def test_a_kind_that_selects_has_the_selectors_code_in_its_stamp():
 def test_stored_vectors_go_by_the_code_of_the_embed_stage():
     # The words that come out of copysum/text are in a store's name already.
     assert {f"copysum/{part}" for part in store.CODE} == set(code_deps("embed")) - {"stages/embed.py", "copysum/text"}
+
+
+def test_a_file_that_a_model_does_not_use_is_valid_and_not_empty_as_dvc_would_warn():
+    for name, text in (FILES | ENTRY_FILES).items():
+        assert (safetensors.numpy.load(text.encode()) if name.endswith(".safetensors") else json.loads(text)) == {}
 
 
 def test_fingerprints_never_change():
