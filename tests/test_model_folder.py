@@ -96,7 +96,7 @@ def test_a_loaded_model_predicts_what_the_trained_one_does(run_stages, encoder, 
     )
     assert before == after
     assert all(record["prediction"] for record in after)
-    written = sorted(path.name for path in folder.iterdir() if path.stat().st_size)
+    written = sorted(path.name for path in folder.iterdir() if path.stat().st_size > len(train.NO_TENSORS))
     assert written == ["config.json", "vocabulary.json", "weights.safetensors"]
 
 
