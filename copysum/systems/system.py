@@ -136,7 +136,8 @@ def read_settings(folder: Path, kind: type[Kind], changes: Record) -> tuple[Any,
     config = read_config(folder)
     stored = parse(kind, config.get("settings"), str(folder / CONFIG))
     settings = stored.model_dump()
-    section, given = (each.get("decode", each) for each in (settings, config["settings"]))
+    section: Record = settings.get("decode") or settings
+    given = config["settings"].get("decode", config["settings"])
     if "standalone" in section and "standalone" not in given:
         section["standalone"] = False  # the folder is older than those rules, and writes what it always wrote
     decoding = read_decoding(folder, changes) if "decode" in settings else changes

@@ -86,7 +86,7 @@ class Model(Trainable):
         record, decode = article.record, self.settings.decode
         lines = record["document"].split("\n")
         sentences = [line.split() for line in lines[: len(article.in_oracle)]]
-        raw: str = record.get("raw_document", record["document"])
+        raw = record["raw_document" if "raw_document" in record else "document"]
         written = raw_sentences("\n".join(lines[: len(sentences)]), raw)
         allowed = dict.fromkeys(range(len(sentences)), Candidate())
         if decode.standalone:
