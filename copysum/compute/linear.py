@@ -14,6 +14,8 @@ SMALLEST_PRODUCT = 50_000_000
 def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, without a gradient."""
     if _suits_onednn(inputs, weight):
+        if not weight.T.is_contiguous():
+            weight = weight.contiguous()  # on a slice of columns, oneDNN is a thousand times slower
         return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return F.linear(inputs, weight, bias)
 

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from copysum.compute.linear import FastLinear
+from copysum.compute.side_by_side import side_by_side
 from copysum.systems.copynet.fast_paths import attend
 from copysum.systems.copynet.settings import EncoderKind, ModelSettings, SelfAttentionSettings
 from copysum.systems.copynet.stacked_attention import StackedAttention
@@ -49,8 +50,7 @@ class BiLSTM(nn.Module):
             words = words.bfloat16()  # torch picks a kernel by the input's type, and this CPU may have none for bf16
         # cuDNN's mixed precision may be fp16, whose gradients would need scaling.
         with torch.autocast("cuda", enabled=False):
-            forwards, _ = self.forwards(words)
-            backwards, _ = self.backwards(_reverse(words, mask))
+            forwards, backwards = side_by_side([self.forwards, self.backwards], [words, _reverse(words, mask)])
         final = torch.cat([_last(forwards, mask), _last(backwards, mask)], -1)
         return torch.cat([forwards, _reverse(backwards, mask)], -1), final
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from copysum.compute.linear import affine, transposed_product
+from copysum.compute.linear import affine
 
 # A piece of work of this many numbers stays in a CPU's cache between its passes.
 VOCABULARY_CHUNK = 2_000_000
@@ -65,22 +65,25 @@ def generation_terms(states: Tensor, weight: Tensor, bias: Tensor, words: Tensor
 
 
 class _GenerationTerms(torch.autograd.Function):
-    """Works through the vocabulary in chunks, and keeps their exponentials: the gradient is a product with those."""
+    """Works through the vocabulary in chunks, and keeps their exponentials: the gradient is a product with those.
+
+    A chunk has a row for each word, like the weight, whose gradient then needs no transposed copy.
+    """
 
     @staticmethod
     def forward(
         ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, words: Tensor, dtype: torch.dtype, for_backward: bool
     ) -> tuple[Tensor, Tensor]:
         size = max(1, VOCABULARY_CHUNK // len(states)) if states.is_cpu else 16_384
-        inputs = states.to(dtype)
+        columns = states.to(dtype).T.contiguous()
         peaks, sums, ctx.chunks = [], [], []
         for start in range(0, len(weight), size):
             chunk = slice(start, start + size)
             part = weight[chunk].to(dtype)
-            scores = affine(inputs, part, bias[chunk].to(dtype)).to(weight.dtype)
-            peaks.append(scores.amax(1))
-            exponentials = scores.sub_(peaks[-1][:, None]).exp_()
-            sums.append(exponentials.sum(1))
+            scores = affine(part, columns.T).to(weight.dtype).add_(bias[chunk, None])
+            peaks.append(scores.amax(0))
+            exponentials = scores.sub_(peaks[-1]).exp_()
+            sums.append(exponentials.sum(0))
             if for_backward:
                 ctx.chunks.append((chunk, part, exponentials.to(dtype)))
         peak = torch.stack(peaks)
@@ -91,13 +94,14 @@ class _GenerationTerms(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad_total: Tensor, grad_word: Tensor) -> tuple[Tensor | None, ...]:
         states, weight, words, to_softmax = ctx.saved_tensors
-        grad_states = grad_word[:, None] * weight[words]
+        columns = states.T.contiguous()
+        grad_columns = torch.zeros_like(columns)
         grad_weight, grad_bias = torch.empty_like(weight), weight.new_empty(len(weight))
         for (chunk, part, exponentials), scale in zip(ctx.chunks, to_softmax * grad_total, strict=True):
-            grad_states.addcmul_(scale[:, None], affine(exponentials, part.T))
-            grad_weight[chunk] = transposed_product(exponentials, (scale[:, None] * states).to(part.dtype))
-            grad_bias[chunk] = scale.to(part.dtype) @ exponentials
+            grad_columns.addcmul_(scale, affine(part.T, exponentials.T))
+            grad_weight[chunk] = affine(exponentials, (scale * columns).to(part.dtype))
+            grad_bias[chunk] = exponentials @ scale.to(part.dtype)
         ctx.chunks = None
         grad_weight.index_add_(0, words, grad_word[:, None] * states)
         grad_bias.index_add_(0, words, grad_word)
-        return grad_states, grad_weight, grad_bias, None, None, None
+        return grad_word[:, None] * weight[words] + grad_columns.T, grad_weight, grad_bias, None, None, None

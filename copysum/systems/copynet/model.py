@@ -24,7 +24,7 @@ from copysum.text.vocabulary import END, PAD, UNK, Clipped, ClipSettings, Vocabu
 from copysum.text.words import split_tokenized
 from copysum.training.trainable import Loss, Pairs, Trainable, loss_fields
 
-KEPT_DOCUMENTS = 20_000  # whose numbers training keeps for the next epoch, at about 10 kB each
+KEPT_DOCUMENTS = 20_000  # whose numbers training keeps for the next epoch, at about 15 kB each
 
 
 class Batch(NamedTuple):
@@ -70,6 +70,7 @@ class Model(Trainable):
             self.contextual = load_contextual(spec, elmo_weights).requires_grad_(config.fine_tuned)
         self._frozen_model = cache(lambda: self.contextual or load_contextual(spec))  # type: ignore[arg-type]
         self._kept_numbers = lru_cache(KEPT_DOCUMENTS)(self._numbers)
+        self._kept_targets = lru_cache(KEPT_DOCUMENTS)(self._target)
 
     def examples(
         self, records: Sequence[Record], hardware: Hardware, store: Path | None = None, budget_gb: float = 0
@@ -100,8 +101,9 @@ class Model(Trainable):
         return Sources(ids, output_ids, vectors, tags)
 
     def targets(self, batch: Batch) -> Tensor:
+        target = self._kept_targets if self.training else self._target
         pairs = zip(batch.documents, batch.summaries, strict=True)
-        return _pad([torch.tensor([*self._output_ids(document)(summary), END]) for document, summary in pairs])
+        return _pad([target(" ".join(document), " ".join(summary)) for document, summary in pairs])
 
     def plan(self, document: str, settings: DecodeSettings) -> Plan:
         """What the guarded search may write of a tokenized `document` that is not empty."""
@@ -123,6 +125,9 @@ class Model(Trainable):
         size, known, fold = self.network.target_size, self.vocabulary.ids, self.vocabulary.fold
         copyable = {word: size + position for position, word in reversed(list(enumerate(fold(document))))}
         return lambda words: [known[w] if known.get(w, size) < size else copyable.get(w, UNK) for w in fold(words)]
+
+    def _target(self, document: str, summary: str) -> Tensor:
+        return torch.tensor([*self._output_ids(document.split(" "))(summary.split()), END])
 
     def _numbers(self, document: str) -> Tensor:
         """A row for each word: its id, its output id, and the tagger's cues."""
