@@ -44,6 +44,8 @@ READING |= {"masked_scatter_backward"}
 # Where CUDA's mixed precision casts and the CPU's does not.
 CASTS = dict.fromkeys(["softmax", "log_softmax", "layer_norm", "sum", "cumsum", "exp", "log", "pow"], torch.float32)
 CASTS |= {"lstm_cell": torch.bfloat16}
+# CUDA computes an LSTM cell with two transposes, two products and one kernel, where the CPU needs 15 operators.
+FUSED_CELL = 5
 
 
 class StandIn:
@@ -101,7 +103,10 @@ class _Calls(TorchFunctionMode):
         with self._computing(name != "copy_" or _on_gpu(args[0])), _mixed_precision() as mixed:
             if mixed and name in CASTS:
                 args = [_cast(argument, CASTS[name]) for argument in args]
+            before = self.gpu.operators
             result = function(*args, **kwargs)
+        if name == "lstm_cell" and not torch.is_grad_enabled():
+            self.gpu.operators = before + FUSED_CELL
         if name == "_pack_padded_sequence":
             result[1].untyped_storage().on_gpu = False
         return result

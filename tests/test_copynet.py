@@ -3,7 +3,9 @@ import math
 import pytest
 import torch
 
+from copysum.systems.copynet.decoder import Decoder
 from copysum.systems.copynet.encoders import BiLSTM, sinusoids
+from copysum.systems.copynet.settings import DecodeSettings
 from copysum.text.vocabulary import END, START, UNK
 from tests.toys import ATTENTIONS, ENCODERS, batch_of, sharpen, toy_model
 
@@ -12,14 +14,14 @@ RAGGED = batch_of("a Zork b Zork a Quux -> zork a Quux c Blip a", "b a -> a", "B
 
 def stepwise_distributions(model, batch):
     """The search's distribution before each target word, (B, T, ids)."""
-    memory, state = model.network.encode(model.sources(batch))
-    targets = model.targets(batch)
-    previous, distributions = torch.full((len(targets), 1), START), []
+    memory, final = model.network.encode(model.sources(batch))
+    decoder, targets = Decoder(model.network, memory, DecodeSettings(beam=1)), model.targets(batch)
+    state, previous, distributions = decoder.start(final), torch.full((len(targets), 1), START), []
     for step in range(targets.shape[1]):
-        probabilities, state = model.network.step(previous, state, memory)
+        probabilities, state = decoder.step(previous, state)
         distributions.append(probabilities)
         previous = targets[:, step, None]
-    return torch.cat(distributions, 1)
+    return torch.stack(distributions, 1)
 
 
 @pytest.mark.parametrize("options", [False, True])

@@ -1,12 +1,14 @@
 """Each fast path against the plain formula, in values and in gradients."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch.nn import functional as F
 
 from copysum.compute import linear
 from copysum.systems.copynet import fast_paths
-from copysum.systems.copynet.search import top_k
+from copysum.systems.copynet.beams import top_k
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +32,19 @@ def assert_same(fast, plain, leaves, tolerance=1e-4):
 def test_fast_linear(outputs):
     layer, (x,) = linear.FastLinear(5, outputs), inputs((2, 3, 5))
     assert_same(layer(x), F.linear(x, layer.weight, layer.bias), [x, layer.weight, layer.bias])
+
+
+def test_onednn_never_gets_a_slice_of_columns(monkeypatch):
+    given = []
+    monkeypatch.setattr(linear, "_onednn_works", lambda: True)
+    monkeypatch.setattr(
+        torch.ops, "mkldnn", SimpleNamespace(_linear_pointwise=lambda _, weight, *__: given.append(weight))
+    )
+    weight = torch.randn(4, 6)
+    linear.affine(torch.randn(2, 3), weight[:, :3])
+    linear.affine(torch.randn(2, 4), weight[:, :3].T)
+    linear.affine(torch.randn(2, 4), weight.T)
+    assert [one.stride() for one in given] == [(3, 1), (4, 1), (1, 6)]
 
 
 def test_affine_falls_back_where_torch_lacks_the_operator(monkeypatch):

@@ -73,5 +73,5 @@ def test_scores_of_several_beams(kind):
     given, queries = random_inputs(kind), torch.randn(B, 2, width)
     with torch.no_grad():
         torch.testing.assert_close(
-            scorer(given.keys, given.vector)(queries), formula(queries, given.keys, given.vector)
+            scorer(given.keys, given.vector, PADDING)(queries), formula(queries, given.keys, given.vector)
         )

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from copysum.compute.hardware import CPU
+from copysum.systems.copynet.beams import Race
 from copysum.systems.copynet.network import Sources
-from copysum.systems.copynet.search import beam_search, forbid
+from copysum.systems.copynet.search import beam_search
 from copysum.systems.copynet.settings import DecodeSettings
 from copysum.systems.copynet.system import predict
 from copysum.text.vocabulary import END, PAD, UNK
@@ -57,10 +58,15 @@ def test_an_article_decodes_alike_alone_and_beside_others(encoder):
         assert [text for text, _ in beams] == [text for text, _ in alone]
 
 
-def test_blocking_masks_just_the_word_that_would_repeat_an_ngram():
-    probabilities = torch.ones(1, 2, 12)
-    forbid(probabilities, torch.tensor([[[5, 6, 11, 5, 6], [5, 6, 11, 6, 5]]]), DecodeSettings(block_ngrams=3))
-    assert (probabilities == 0).nonzero().tolist() == [[0, 0, 11]]
+@pytest.mark.parametrize(
+    ("n", "blocked"), [(1, [[5, 6, 11]] * 2), (2, [[11], [6]]), (3, [[11], []]), (5, [[], []]), (6, [[], []])]
+)
+def test_blocking_masks_just_the_words_that_would_repeat_an_ngram(n, blocked):
+    probabilities = torch.ones(2, 12)
+    race = Race(1, 12, DecodeSettings(beam=2, block_ngrams=n), torch.device("cpu"))
+    race.forbid(probabilities, torch.tensor([[5, 6, 11, 5, 6], [5, 6, 11, 6, 5]]))
+    assert [(row != 1).nonzero().flatten().tolist() for row in probabilities] == blocked
+    assert set(probabilities.flatten().tolist()) <= {0, 1}
 
 
 @pytest.mark.parametrize("beam", [1, 3])

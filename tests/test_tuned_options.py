@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from copysum.errors import UserError
+from copysum.systems.copynet.decoder import Decoder
 from copysum.systems.copynet.network import all_phrases
 from copysum.systems.copynet.search import best_sentences
-from copysum.systems.copynet.settings import in_words
+from copysum.systems.copynet.settings import DecodeSettings, in_words
 from copysum.systems.copynet.tagger import cues, taken
 from copysum.text.vocabulary import START
 from tests.test_search import prefer, search
@@ -54,12 +55,13 @@ def test_the_coverage_loss_charges_each_step_for_what_earlier_steps_copied():
 
 def test_the_coverage_penalty_falls_on_the_positions_that_were_copied():
     model = zeroed()
-    memory, state = model.network.encode(model.sources(batch_of("x y y z ->")))
-    x, y = 9, 10
+    memory, final = model.network.encode(model.sources(batch_of("x y y z ->")))
+    decoder = Decoder(model.network, memory, DecodeSettings(beam=1, coverage_penalty=math.log(4)))
+    state, x, y = decoder.start(final), 9, 10
     for previous in (START, x, x, y):
-        probabilities, state = model.network.step(torch.tensor([[previous]]), state, memory, False, math.log(4))
+        probabilities, state = decoder.step(torch.tensor([[previous]]), state)
     # x is used up, however often; the two positions of y have half of one y each.
-    torch.testing.assert_close(probabilities[0, 0, x:] * 13, torch.tensor([1 / 4, 2 / 2, 0, 1]))
+    torch.testing.assert_close(probabilities[0, x:] * 13, torch.tensor([1 / 4, 2 / 2, 0, 1]))
 
 
 def test_the_search_applies_the_coverage_penalty():

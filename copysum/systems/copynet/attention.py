@@ -19,8 +19,11 @@ CHUNK = 200_000  # a piece of work of this many numbers stays in a CPU's cache b
 class Scorer:
     """The scores over one batch's `keys`. It runs without autograd, and its derivatives are for one state a row."""
 
-    def __init__(self, keys: Tensor, vector: Tensor | None) -> None:
-        self.keys = keys
+    def __init__(self, keys: Tensor, vector: Tensor | None, padding: Tensor) -> None:
+        self.keys, self.padding = keys, padding
+
+    def attention(self, queries: Tensor) -> Tensor:
+        return (self(queries) + self.padding).softmax(-1)
 
     def __call__(self, queries: Tensor) -> Tensor:
         raise NotImplementedError
@@ -46,8 +49,12 @@ class LinearScorer(Scorer):
 
 
 class BilinearScorer(Scorer):
-    def __init__(self, keys: Tensor, vector: None) -> None:
-        self.keys, self.columns = keys, keys.mT
+    def __init__(self, keys: Tensor, vector: None, padding: Tensor) -> None:
+        super().__init__(keys, vector, padding)
+        self.columns, self.offsets = keys.mT, padding.to(keys.dtype)
+
+    def attention(self, queries: Tensor) -> Tensor:
+        return self.offsets.baddbmm(queries, self.columns).softmax(-1, dtype=self.padding.dtype)
 
     def __call__(self, queries: Tensor) -> Tensor:
         return queries.bmm(self.columns)
@@ -62,8 +69,9 @@ class BilinearScorer(Scorer):
 class AdditiveScorer(Scorer):
     """tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is the faster. The (B, K, S, H) in between is never kept."""
 
-    def __init__(self, keys: Tensor, vector: Tensor) -> None:
-        self.keys, self.doubled, self.offset = keys, 2 * vector, vector.sum()
+    def __init__(self, keys: Tensor, vector: Tensor, padding: Tensor) -> None:
+        super().__init__(keys, vector, padding)
+        self.doubled, self.offset = 2 * vector, vector.sum()
         self.grad_doubled = torch.zeros_like(vector)
 
     @cached_property

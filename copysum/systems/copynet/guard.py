@@ -144,11 +144,10 @@ class Guard(NamedTuple):
         kept[..., 0] |= ~(kept & ~self.leaning).any(-1)  # some version has to open the summary
         return self._replace(lengths=self.lengths * kept, merits=merits**TAG_POWER)
 
-    def start(self) -> Walk:
-        position = torch.zeros_like(self.lengths[..., :1])
-        return Walk(
-            (self.lengths > 0) & ~self.leaning, position, position.bool().repeat(1, 1, int(self.claims.max()) + 1)
-        )
+    def start(self, beams: int) -> Walk:
+        position = torch.zeros_like(self.lengths[..., :1]).repeat(1, beams, 1)
+        openings = ((self.lengths > 0) & ~self.leaning).repeat(1, beams, 1)
+        return Walk(openings, position, position.bool().repeat(1, 1, int(self.claims.max()) + 1))
 
     def allow(self, probabilities: Tensor, walk: Walk, written: int, settings: DecodeSettings) -> Tensor:
         """`probabilities` (B, K, ids), with 0 for what may not follow."""

@@ -26,16 +26,8 @@ from copysum.text.vocabulary import COPY, PAD, SPECIALS, START, UNK
 LONGEST_PHRASE = 3
 
 
-def extend_phrases(phrases: Tensor, matches: Tensor) -> Tensor:
-    """For each position (B, K, S), how many of the words before it are also the summary's last words.
-
-    `phrases` is the same a word earlier, and `matches` marks the positions of the summary's new word.
-    """
-    return F.pad(((phrases + 1).clamp(max=LONGEST_PHRASE) * matches)[..., :-1], (1, 0))
-
-
 def all_phrases(matches: Tensor) -> Tensor:
-    """`extend_phrases` before each word of a summary whose `matches` (B, T, S) are known."""
+    """`decoder.extend_phrases` before each word of a summary whose `matches` (B, T, S) are known."""
     lengths = torch.zeros_like(matches, dtype=torch.uint8)
     for _ in range(LONGEST_PHRASE):  # each round looks one word further back, in the summary and in the source
         lengths = F.pad(((lengths + 1) * matches)[:, :-1, :-1], (1, 0, 1, 0))
@@ -71,17 +63,8 @@ class Memory(NamedTuple):
     states: Tensor  # (B, S, H)
     attention_keys: Tensor
     copy_keys: Tensor  # (B, S, H)
-    output_ids: Tensor  # (B, 1, S)
+    output_ids: Tensor  # (B, S)
     padding: Tensor  # (B, 1, S): 0 at a word and -inf after the end, to be added to scores
-
-
-class DecoderState(NamedTuple):
-    hidden: Tensor  # (B, K, H)
-    cell: Tensor  # (B, K, H)
-    copy_scores: Tensor  # (B, K, S)
-    # These two are zeros (B, K, 1) where they are not in use.
-    phrases: Tensor  # (B, K, S), see `extend_phrases`
-    coverage: Tensor  # (B, K, S): each word written so far, shared among the positions that hold it
 
 
 class CopyNet(nn.Module):
@@ -130,8 +113,8 @@ class CopyNet(nn.Module):
         matches = (targets[..., None] == sources.output_ids[:, None]) & (targets != PAD)[..., None]  # (B, T, S)
         real = _places(targets != PAD, self.device)
         targets = upload(targets, self.device)
-        memory, state = self.encode(sources.to(self.device))
-        output = self._follow(targets, matches, memory, state.hidden.squeeze(1))
+        memory, final = self.encode(sources.to(self.device))
+        output = self._follow(targets, matches, memory, final)
 
         # Nothing in the loop needs the scores, so they are computed for all steps at once, and for real words only.
         output, matches = dropout(output, self.dropout, self.training), upload(matches, self.device)
@@ -163,7 +146,8 @@ class CopyNet(nn.Module):
             other_losses += F.binary_cross_entropy_with_logits(log_odds, tags.float(), reduction="sum")
         return total.new_zeros(targets.shape).index_put(real, log_probabilities), other_losses
 
-    def encode(self, sources: Sources) -> tuple[Memory, DecoderState]:
+    def encode(self, sources: Sources) -> tuple[Memory, Tensor]:
+        """Also gives the final state (B, H), from which the decoder starts."""
         mask = sources.ids != PAD
         words = self.source_embedding(sources.ids)
         if self.tagger and sources.cues is not None:
@@ -174,55 +158,14 @@ class CopyNet(nn.Module):
         copy_keys = torch.tanh(self.copying(states))
         states = states.to(copy_keys.dtype)  # under mixed precision, cast once and not at every step
         padding = torch.where(mask, 0.0, -torch.inf)[:, None]
-        memory = Memory(states, self.attention.keys(states), copy_keys, sources.output_ids[:, None], padding)
-        hidden = final[:, None].float()
-        nothing = torch.zeros_like(padding[..., :1])
-        return memory, DecoderState(hidden, torch.zeros_like(hidden), padding, nothing, nothing)
+        return Memory(states, self.attention.keys(states), copy_keys, sources.output_ids, padding), final.float()
 
-    @torch.no_grad()
-    def step(
-        self,
-        previous: Tensor,
-        state: DecoderState,
-        memory: Memory,
-        unknown_reads_source: bool = False,
-        coverage_penalty: float = 0,
-    ) -> tuple[Tensor, DecoderState]:
-        """Given the `previous` output ids (B, K), the probability of each output id (B, K, V + S) and the new state.
-
-        What `coverage_penalty` takes from the positions that were copied before goes to no other word.
-        """
-        word = previous[..., None]
-        matches = word == memory.output_ids
-        if unknown_reads_source:
-            matches |= (word == UNK) & (memory.output_ids >= self.target_size)
-        score = self.attention.scorer(memory.attention_keys, self.attention.vector)
-        attention = (score(self.attention.query(state.hidden)) + memory.padding).softmax(-1)
-        selection = state.copy_scores.where(matches, -torch.inf).softmax(-1).nan_to_num_()
-        attentive_read, selective_read = torch.cat([attention, selection], 1).bmm(memory.states).chunk(2, dim=1)
-        hidden, cell = self._advance(self._embed(previous), attentive_read, selective_read, state.hidden, state.cell)
-
-        copy_scores = hidden.bmm(memory.copy_keys.mT) + memory.padding
-        phrases, with_bonus = state.phrases, copy_scores
-        if self.phrase_bonus:
-            phrases = extend_phrases(phrases, matches)
-            with_bonus = copy_scores + self.phrase_bonus(hidden) * phrases
-        scores = torch.cat([self.generation(hidden), with_bonus], -1)
-        probabilities = torch.softmax(scores, -1, out=scores)
-        # Each position hands its share to the id of the word that stands there.
-        by_position = probabilities[..., self.target_size :]
-        copied = by_position.clone()
-        coverage = state.coverage
-        if coverage_penalty:
-            coverage = coverage + selection
-            copied *= (-coverage_penalty * coverage.clamp(max=1)).exp()
-        by_position.zero_()
-        probabilities.scatter_add_(-1, memory.output_ids.expand_as(copied), copied)
-        return probabilities, DecoderState(hidden, cell, copy_scores, phrases, coverage)
+    def embed(self, output_ids: Tensor) -> Tensor:
+        return self.target_embedding(output_ids.masked_fill(output_ids >= self.target_size, COPY))
 
     def _follow(self, targets: Tensor, matches: Tensor, memory: Memory, first: Tensor) -> Tensor:
         """The decoder's states (B, T, H) as it is given the `targets`, each before the word that it should write."""
-        embedded = self._embed(F.pad(targets[:, :-1], (1, 0), value=START).T)
+        embedded = self.embed(F.pad(targets[:, :-1], (1, 0), value=START).T)
         sizes = [embedded.shape[-1], 2 * first.shape[-1]]
         word_weight, reads_weight = self.input_projection.weight.split(sizes, 1)
         inputs = Inputs(
@@ -238,19 +181,3 @@ class CopyNet(nn.Module):
             gates_bias=self.cell.bias_ih + self.cell.bias_hh,
         )
         return decoder_states(inputs, self.attention.scorer, memory.padding, Places.of(matches, self.device))
-
-    def _embed(self, output_ids: Tensor) -> Tensor:
-        return self.target_embedding(output_ids.masked_fill(output_ids >= self.target_size, COPY))
-
-    def _advance(
-        self, word: Tensor, attentive_read: Tensor, selective_read: Tensor, hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        inputs = self.input_projection(torch.cat([word, attentive_read, selective_read], -1))
-        inputs, state = inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1))
-        if torch.is_autocast_enabled("cuda"):
-            # Unlike the CPU's, CUDA's mixed precision would round the cell's state to bf16 at every step.
-            with torch.autocast("cuda", enabled=False):
-                new_hidden, new_cell = self.cell(inputs.float(), state)
-        else:
-            new_hidden, new_cell = self.cell(inputs, state)
-        return new_hidden.view_as(hidden).float(), new_cell.view_as(cell).float()

@@ -94,8 +94,8 @@ class _Recurrence(torch.autograd.Function):
     def forward(ctx: Any, scorer: type[Scorer], padding: Tensor, places: Places, *tensors: Any) -> Tensor:
         given = Inputs(*tensors)
         dtype, width = given.states.dtype, given.first.shape[1]
-        to_query, to_input, to_gates = (weight.T for weight in given.weights())
-        bias, score = given.gates_bias.to(dtype), scorer(given.keys, given.vector)
+        to_query, to_input, to_gates = (weight.T.contiguous() for weight in given.weights())
+        bias, score = given.gates_bias.to(dtype), scorer(given.keys, given.vector, padding)
         all_keys, all_states = places.pick(given.copy_keys), places.pick(given.states)
         by_step = zip(
             given.words.to(dtype),
@@ -109,7 +109,7 @@ class _Recurrence(torch.autograd.Function):
         outputs, steps, selections = [], [], []
         for word, others, place_keys, place_states in by_step:
             query = hidden.to(dtype).mm(to_query).unsqueeze(1)
-            attention = (score(query) + padding).softmax(-1)
+            attention = score.attention(query)
             selection = others.addmm(hidden, place_keys).softmax(-1).nan_to_num_()  # without a place, it reads zeros
             attentive_read = attention.to(dtype).bmm(given.states).squeeze(1)
             reads = torch.cat([attentive_read, selection.mm(place_states).to(dtype)], 1)
@@ -127,14 +127,14 @@ class _Recurrence(torch.autograd.Function):
         ctx.save_for_backward(*tensors)
         ctx.steps = _Step._make(map(torch.stack, zip(*steps, strict=True)))
         ctx.selective = _Selective(all_keys, all_states, torch.cat(selections, 1))
-        ctx.scorer, ctx.places = scorer, places
+        ctx.scorer, ctx.padding, ctx.places = scorer, padding, places
         return torch.stack(outputs, 1)
 
     @staticmethod
     def backward(ctx: Any, grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
         given = Inputs(*ctx.saved_tensors)
         with torch.autocast(given.states.device.type, enabled=False):
-            score = ctx.scorer(given.keys, given.vector)
+            score = ctx.scorer(given.keys, given.vector, ctx.padding)
             return None, None, None, *_gradients(grad_outputs, given, ctx.steps, ctx.selective, score, ctx.places)
 
 
@@ -175,7 +175,7 @@ def _gradients(
         grad_selections.append(grad_selection)
 
     gates, inputs, reads, scores, queries = map(torch.stack, zip(*reversed(found), strict=True))
-    before = steps.joined[..., width:].contiguous()  # oneDNN is a thousand times slower on a slice of columns
+    before = steps.joined[..., width:]
     length = given.states.shape[1]
     shares = torch.cat([_by_article(steps.attention), places.spread(selective.shares, length)], 1)  # (B, 2T, S)
     copy_scores = places.spread(torch.cat(grad_selections[::-1], 1), length)
