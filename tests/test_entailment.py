@@ -94,16 +94,23 @@ def test_the_premise_holds_the_words_of_the_claim(claim, premise):
 @pytest.mark.parametrize("between", [" .\n", " "], ids=["sentences", "no punctuation"])
 def test_the_end_of_a_long_document_is_read(model, between):
     document = english(between.join([*(f"filler number {n}" for n in range(3_000)), "the mayor resigned"]))
-    ((premise, _),) = questions(english("the mayor resigned"), document)
+    ((premise, _),) = questions(english("mayor resigned"), document)
     assert premise.lower().endswith("the mayor resigned")
     assert len(premise.split()) <= PASSAGE_WORDS
     assert 0 < Entailment(model)([(english("filler " * 200), document)])[0]["score"] < 100  # too many pieces
 
 
+def test_a_quoted_sentence_needs_no_judge_but_a_changed_one_does(tmp_path):
+    entailment = Entailment(tiny_nli(tmp_path, ["entailment", "other"], [1.0, 3.0]))
+    verdicts = entailment.check("It rained. It rained? The mayor shut. The school is open.", DOCUMENT, "en")
+    assert [verdict.score for verdict in verdicts] == pytest.approx([100, 25, 25, 100])
+    assert verdicts[-1].passage == "the school is open ."
+
+
 def test_score_and_compare(tmp_path):
     model = tiny_nli(tmp_path / "nli", ["entailment", "other"], [1.0, 3.0])
     a, b, each = (tmp_path / f"{name}.jsonl" for name in ("a", "b", "each"))
-    write_jsonl(a, [{"id": n, "prediction": "It rained.", "document": DOCUMENT} for n in range(3)])
+    write_jsonl(a, [{"id": n, "prediction": "It has rained.", "document": DOCUMENT} for n in range(3)])
     write_jsonl(b, [{"id": n, "prediction": "", "document": DOCUMENT} for n in range(3)])
     assert "entailment" not in scores(a)
     result = scores(a, "--entailment-model", model, "--per-article", each)

@@ -185,3 +185,11 @@ def test_conversations_are_counted_with_their_larger_judge():
     # 24 layers that are 1,024 wide, against 12 that are 768 wide.
     larger, smaller = (judge(DEFAULT_NLI, corpus).summary.products for corpus in (chats, news))
     assert larger / smaller == pytest.approx(2 * (1024 / 768) ** 2, abs=0.1)
+
+
+def test_the_judge_is_counted_for_few_of_an_extracts_sentences():
+    params = params_with(systems=["extractor", "bart_base"])
+    params = params.model_copy(update={"evaluate": params.evaluate.model_copy(update={"entailment": True})})
+    scoring = {piece.run: piece.work.products for piece in pieces(params, NEWS) if piece.stage.startswith("score")}
+    assert scoring["mini-extractor-1"] == pytest.approx(scoring["mini-bart_base-1"] / 10)
+    assert scoring["mini-bart_base-1"] > 0

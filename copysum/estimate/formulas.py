@@ -12,7 +12,7 @@ from copysum.corpus.settings import Size
 from copysum.estimate.rates import CALL, Work
 from copysum.estimate.shapes import LONGEST_IN_A_BATCH, Transformer, decoder, transformer
 from copysum.evaluation.conversation import are_conversations
-from copysum.evaluation.measures import CONVERSATION_NLI, DEFAULT_NLI, split_revision
+from copysum.evaluation.measures import conversation_judge, split_revision
 from copysum.project.run_spec import RunSpec
 from copysum.settings import Split
 from copysum.storage.files import Record
@@ -234,11 +234,12 @@ def _usual(settings: Any, corpus: Corpus) -> Cost:
     return cost.learning(train, forward, cost.weights, 0) if isinstance(train, TrainSettings) else cost
 
 
-def judge(name: str, corpus: Corpus) -> Cost:
-    """A measure's model reads each sentence of a summary beside a few passages, or a short chat."""
-    model = transformer(*(CONVERSATION_NLI if corpus.conversations and name == DEFAULT_NLI else split_revision(name)))
+def judge(name: str, corpus: Corpus, share: float = 1) -> Cost:
+    """A measure's model reads a `share` of a summary's sentences, each beside a few passages, or a short chat."""
+    other = conversation_judge(name) if corpus.conversations else None
+    model = transformer(*(other or split_revision(name)))
     sentences = max(fmean(corpus.summaries) / (10 if corpus.conversations else 18), 1)
-    return Cost(Work()).running(model, sentences * model.read(160, 3), Work())
+    return Cost(Work()).running(model, share * sentences * model.read(160, 3), Work())
 
 
 def bertscore(name: str, corpus: Corpus) -> Cost:

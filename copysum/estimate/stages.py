@@ -13,6 +13,7 @@ from copysum.storage.files import fingerprint
 STAGE, REPORT = Work(python=1.5), Work(python=10)  # starting any stage, and writing the report
 READ, TOKENIZE, SCORE = 2e-6, 3.3e-6, 1e-5  # seconds of Python for each word of a pair
 BYTES_A_WORD, PROCESS_BYTES = 6, 450e6
+JUDGED_OF_QUOTES = 0.1  # the share of an extract's sentences that are trimmed, and so have to be judged
 
 
 class Requests(NamedTuple):
@@ -39,10 +40,14 @@ def peak_memory(params: Params, corpus: Corpus = NEWS) -> float:
     return PROCESS_BYTES + max(cost_of(run, corpus).memory for run in params.runs())
 
 
-def measure_costs(params: Params, corpus: Corpus) -> list[Cost]:
-    """Of the measures that run a model on this machine."""
+def measure_costs(params: Params, corpus: Corpus, quotes: bool = False) -> list[Cost]:
+    """Of the measures that run a model on this machine. A system that `quotes` leaves the judge little to do."""
     asked = asked_models(params.evaluate.model_dump(), params.corpora[params.corpus].language)
-    return [(bertscore if name == "bertscore" else judge)(model, corpus) for name, model in asked.items()]
+    judged = JUDGED_OF_QUOTES if quotes else 1
+    return [
+        bertscore(model, corpus) if name == "bertscore" else judge(model, corpus, judged)
+        for name, model in asked.items()
+    ]
 
 
 def pieces(params: Params, corpus: Corpus) -> Iterator[Piece]:
@@ -55,8 +60,6 @@ def pieces(params: Params, corpus: Corpus) -> Iterator[Piece]:
     yield Piece("tokenize", f"tokenized {source}", Work(python=TOKENIZE * total), disk=4 * BYTES_A_WORD * total)
 
     articles, evaluate = corpus.size(params.evaluate.split, params.evaluate.size), params.evaluate.model_dump()
-    judges = measure_costs(params, corpus)
-    scoring = sum((one.start + articles * one.summary for one in judges), Work(python=SCORE * articles * words))
     for run in params.runs():
         *steps, score = run.stages
         cost, sizes = cost_of(run, corpus), params.datasets.get(run.dataset)
@@ -79,5 +82,7 @@ def pieces(params: Params, corpus: Corpus) -> Iterator[Piece]:
             endpoint, sent, written = cost.request
             requests = Requests(endpoint, articles, articles * sent, articles * written)
         yield Piece(steps[-1], scored, work, run.name, memory=FLOAT * cost.weights + cost.borrowed, requests=requests)
+        judges = measure_costs(params, corpus, run.settings.quotes)
+        scoring = sum((one.start + articles * one.summary for one in judges), Work(python=SCORE * articles * words))
         yield Piece(score, f"scores of {scored}", scoring, run.name, memory=sum(one.memory for one in judges))
     yield Piece("plot", fingerprint(params.model_dump_json()), REPORT)

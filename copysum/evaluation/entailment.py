@@ -8,7 +8,7 @@ from typing import Any
 
 from copysum.evaluation.interface import Text, as_words
 from copysum.evaluation.judges import ChatJudge, NliJudge, open_judge
-from copysum.evaluation.measures import CONVERSATION_NLI, DEFAULT_NLI, split_revision
+from copysum.evaluation.measures import DEFAULT_NLI, conversation_judge, split_revision
 from copysum.evaluation.premises import Conversation, Prose, Question, read
 from copysum.hub.lookup import resolve_revision
 from copysum.settings import Language, parse
@@ -41,7 +41,8 @@ class Entailment:
             settings = parse(Llm, model, "evaluate.entailment").pinned()
             name, revision, judge = settings.model, settings.revision or "endpoint", ChatJudge(settings)
         self.name = f"{name}@{revision[:8]},{METHOD}"
-        self.judges = {Prose: judge, Conversation: NliJudge(*CONVERSATION_NLI) if name == DEFAULT_NLI else judge}
+        other = conversation_judge(name)
+        self.judges = {Prose: judge, Conversation: NliJudge(*other) if other else judge}
 
     def __call__(self, texts: Sequence[tuple[Text, Text]]) -> list[dict[str, float]]:
         """For each summary and its document the score, and 100 if a sentence is doubtful. A blank one scores 0."""

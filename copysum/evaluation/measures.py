@@ -20,6 +20,11 @@ DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 CONVERSATION_NLI = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
 
 
+def conversation_judge(model: str) -> tuple[str, str] | None:
+    """The name and revision of the judge that takes the place of `model` on conversations, if one does."""
+    return CONVERSATION_NLI if model == DEFAULT_NLI else None
+
+
 def ngrams(words: Sequence[str], n: int) -> Iterator[tuple[str, ...]]:
     return zip(*(words[start:] for start in range(n)), strict=False)
 

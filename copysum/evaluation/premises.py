@@ -28,7 +28,7 @@ class Question(NamedTuple):
     claim: str
     premise: str
     evidence: list[int]  # numbers of passages
-    quoted: bool = False  # it repeats a whole sentence of a conversation, so no judge is needed
+    quoted: bool = False  # it repeats a whole sentence of the document, so no judge is needed
 
 
 class Prose:
@@ -45,7 +45,11 @@ class Prose:
             if stems := self._stems(words):
                 found = evidence(stems, self.sources)
                 premise = " ".join(readable(self.passages[number], (), self.language) for number in found)
-                yield Question(" ".join(words), readable(words, (), self.language), premise, found)
+                claim = readable(words, (), self.language)
+                if claim.casefold() == premise.casefold():
+                    yield Question(" ".join(words), "", "", found, quoted=True)
+                else:
+                    yield Question(" ".join(words), claim, premise, found)
 
     def written(self) -> list[str]:
         """Each passage as it stands in the document."""

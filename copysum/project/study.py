@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from copysum.errors import UserError, note
-from copysum.evaluation.measures import CONVERSATION_NLI, DEFAULT_NLI, asked_models, split_revision
+from copysum.evaluation.measures import asked_models, conversation_judge, split_revision
 from copysum.hub.lookup import check_hub_model
 from copysum.project.catalogue import borrowed
 from copysum.project.local import expand_home, path_keys
@@ -118,8 +118,7 @@ def inputs_of(plans: Sequence[Plan]) -> tuple[list[Download], list[tuple[str, st
             entries.append(contextual)
         asked = asked_models(params.evaluate.model_dump(), params.corpora[params.corpus].language)
         models += map(split_revision, asked.values())
-    if DEFAULT_NLI in dict(models):  # any document may be a conversation
-        models.append(CONVERSATION_NLI)
+    models += filter(None, map(conversation_judge, dict(models)))  # any document may be a conversation
     entries = [entry for entry in entries if not getattr(entry, "endpoint", None)]  # a server's model is not the hub's
     models += [(entry.model, getattr(entry, "revision", None)) for entry in entries if getattr(entry, "model", "")]
     return list(dict.fromkeys(downloads)), list(dict.fromkeys(models))

@@ -34,6 +34,7 @@ class Kind(Settings):
 
     kind: str
     under: ClassVar[tuple[str, ...]] = ("models", "methods")  # the catalogues of params.yaml that may hold it
+    quotes: ClassVar[bool] = False  # whether its summaries are, by and large, whole sentences of the document
 
     @property
     def selects(self) -> bool:

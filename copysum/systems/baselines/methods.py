@@ -35,6 +35,7 @@ class Opening(Rule):
 class Lead(Opening):
     kind: Literal["lead"]
     sentences: PositiveInt = 3
+    quotes = True
 
     def write(self, document: str, language: Language) -> str:
         return first_sentences(document, self.sentences)
@@ -59,6 +60,7 @@ class TextRank(Rule):
 
 class Oracle(Kind):
     kind: Literal["oracle"]
+    quotes = True
     under = ("methods",)
 
     def describe(self, corpus: str) -> Record:
@@ -102,4 +104,5 @@ class Continuation(Generator):
     tokens: PositiveInt = 100
     top_k: PositiveInt = 2
     sentences: PositiveInt = 3
+    quotes = True
     seed: int = 1

@@ -35,6 +35,7 @@ class Choosing(Settings):
 
 class Extractor(Kind):
     kind: Literal["extractor"]
+    quotes = True
     model: Annotated[str, Field(min_length=1)] | None = None  # an encoder on the hub, or a folder
     revision: str | None = None
     pretrained: bool = True  # false draws the encoder's weights at random
