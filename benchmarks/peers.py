@@ -51,9 +51,10 @@ from copysum import SHORT_SPINS
 from copysum.compute.cores import usable_cores
 from copysum.compute.hardware import Hardware
 from copysum.errors import UserError, exit_on_user_error, note
+from copysum.project.workspace import git
 
 ROOT = Path(__file__).resolve().parents[1]
-BATCHES, BUDGET_SECONDS, TURNS = 3, 15, 2
+BATCHES, BUDGET_SECONDS, TURNS = 3, 15, 3
 TRIAL_STEPS, TRIAL_BATCH_SIZES = 6, (2, 4, 8, 16, 32)
 BERT, BERT_ARTICLES = "google-bert/bert-base-uncased", 8
 
@@ -141,9 +142,8 @@ class Bench:
     def against(self, commit: str) -> dict[str, float]:
         found = {}
         with tempfile.TemporaryDirectory() as folder:
-            for command in (["clone", str(ROOT), "."], ["checkout", commit]):
-                if subprocess.run(["git", *command, "--quiet"], cwd=folder).returncode:
-                    raise UserError(f"git cannot check out {commit}")
+            git(Path(folder), "clone", str(ROOT), ".")
+            git(Path(folder), "checkout", commit)
             for name, seconds in {"tuned": self._tuned_seconds, "linear": self._linear_seconds}.items():
                 turns = [(seconds(Path(folder)), seconds(ROOT)) for _ in range(TURNS)]
                 before, now = map(min, zip(*turns, strict=True))

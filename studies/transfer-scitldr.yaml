@@ -1,27 +1,20 @@
 about: "What does each rung of pretraining add on papers' abstracts? SciTLDR from 300 to all 1,992 pairs"
 set:
   corpus: scitldr
-  recipe: tuned
   evaluate: {split: test, size: all, entailment: true}
-  matrix: {dataset: [micro, tiny, large], encoder: [bilstm], embedding: []}
+  matrix: {dataset: [micro], embedding: [], seed: [1, 2]}
   systems: []
-  baselines: [lead1, oracle]
+  baselines: []
   models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
-  models.bart_base_random.decode: *int8
-  models.bart_base.clip.select: false   # as when its stored results were made
-  models.bart_base_random.clip.select: false
+  models.bart_large_cnn.decode: *int8
 merge: true
 experiments:
-  plain: {systems: [extractor]}
-  frozen_300: {systems: [extractor_minilm_frozen], matrix: {dataset: [micro]}, baselines: []}
-  frozen_1000: {systems: [extractor_minilm_frozen], matrix: {dataset: [tiny]}, baselines: []}
-  frozen_1992: {systems: [extractor_minilm_frozen], matrix: {dataset: [large]}, baselines: []}
-  encoder_300: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [micro]}, baselines: []}
-  encoder_1000: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [tiny]}, baselines: []}
-  encoder_1992: {systems: [extractor_minilm, extractor_minilm_random], matrix: {dataset: [large]}, baselines: []}
-  bart_300: {systems: [bart_base], matrix: {dataset: [micro]}, baselines: []}
-  bart_300_random: {systems: [bart_base_random], matrix: {dataset: [micro]}, baselines: []}
-  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny]}, baselines: []}
-  bart_1992: {systems: [bart_base], matrix: {dataset: [large]}, baselines: []}
-  bart_cnn_300: {systems: [bart_large_cnn], matrix: {dataset: [micro]}, baselines: []}
-  prompted: {systems: [three_shots], matrix: {dataset: [micro]}, baselines: []}
+  plain: {systems: [extractor], matrix: {dataset: [micro, large]}, baselines: [lead1, oracle]}
+  frozen_300: {systems: [extractor_minilm_frozen]}
+  encoder_300: {systems: [extractor_minilm]}
+  bart_300: {systems: [bart_base], matrix: {seed: [1]}}
+  frozen_1992: {systems: [extractor_minilm_frozen], matrix: {dataset: [large]}}
+  encoder_1992: {systems: [extractor_minilm], matrix: {dataset: [large]}}
+  bart_cnn_300: {systems: [bart_large_cnn], matrix: {seed: [1]}}
+  bart_1992: {systems: [bart_base], matrix: {dataset: [large], seed: [1]}}
+  prompted: {systems: [three_shots], matrix: {seed: [1]}}
