@@ -7,6 +7,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import copysum  # noqa: F401 - as in a stage, it comes before torch to set how threads wait
+
+# isort: split
 import torch
 
 from benchmarks.worker import Job, Pairs, Work, expect_all_steps, serve

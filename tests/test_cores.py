@@ -36,9 +36,10 @@ def test_torch_gets_no_more_threads_than_there_are_cores_for(monkeypatch, reques
 
 @pytest.mark.skipif(sys.platform != "linux", reason="asks GNU's OpenMP")
 @pytest.mark.parametrize(("own", "spins"), [({}, SHORT_SPINS["GOMP_SPINCOUNT"]), ({"OMP_WAIT_POLICY": "PASSIVE"}, "0")])
-def test_a_stages_threads_spin_briefly_unless_the_user_has_chosen(own, spins):
+@pytest.mark.parametrize("module", ["stages", "benchmarks.ours"])
+def test_threads_spin_briefly_unless_the_user_has_chosen(module, own, spins):
     variables = {name: value for name, value in os.environ.items() if name not in SHORT_SPINS}
-    program = f"import stages, ctypes; ctypes.CDLL({torch.__path__[0] + '/lib/libgomp.so.1'!r})"
+    program = f"import {module}, ctypes; ctypes.CDLL({torch.__path__[0] + '/lib/libgomp.so.1'!r})"
     shown = subprocess.run(
         [sys.executable, "-c", program], env=variables | own | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True
     )
