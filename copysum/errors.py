@@ -4,8 +4,9 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from tqdm import tqdm
 
@@ -47,6 +48,11 @@ def note(message: str) -> None:
     detail(message)
     mark = NOTE if FOLLOWED in os.environ else ""
     tqdm.write(mark + message.replace("\n", f"\n{mark}"), sys.stderr)
+
+
+def first_few(names: Collection[str], most: int = 5) -> str:
+    """For a message."""
+    return ", ".join(islice(names, most)) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def detail(message: str) -> None:

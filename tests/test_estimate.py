@@ -110,7 +110,7 @@ def test_each_kind_has_a_cost_and_the_larger_models_cost_more(monkeypatch):
     assert all(REFERENCE.seconds(cost.summary) > 0 for cost in costs.values())
     times = [REFERENCE.seconds(training(costs[name], 1000, 100)) for name in models]
     assert times == sorted(times) and costs["lead1"].train is None
-    assert 3e9 < peak_memory(params_with(["bart_base"])) < 5e9  # 4.0 GB in docs/results.md
+    assert 3e9 < peak_memory(params_with(["bart_base"])) < 5e9  # a run was seen to take 4.0 GB
 
 
 def test_a_selector_is_counted_only_where_documents_are_longer_than_the_window():

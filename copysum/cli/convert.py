@@ -14,6 +14,7 @@ from copysum.settings import Language, parse
 from copysum.storage.files import json_line
 
 DocumentOption = Annotated[str | None, typer.Option(help="The column or dotted key that holds the documents.")]
+SummaryOption = Annotated[str | None, typer.Option(help="The column or dotted key that holds the summaries.")]
 IdOption = Annotated[str | None, typer.Option("--id", help="The column or dotted key that holds the ids.")]
 SplitOption = Annotated[str | None, typer.Option(metavar="NAME", help="This split's file, or a pattern with *.")]
 ListsOption = Annotated[
@@ -25,7 +26,7 @@ EncodingOption = Annotated[str | None, typer.Option(help="Of text that is not UT
 def convert(
     path: Annotated[Path, typer.Argument(help="A corpus: a file, a folder or an archive.")],
     document: DocumentOption = None,
-    summary: Annotated[str | None, typer.Option(help="The column or dotted key that holds the summaries.")] = None,
+    summary: SummaryOption = None,
     id_column: IdOption = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many pairs of each split.")] = None,
     repair: Annotated[bool, typer.Option("--repair", help="Mend text that went through the wrong encoding.")] = False,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from copysum.cli.convert import DocumentOption, EncodingOption, IdOption, ListsOption, SplitOption
+from copysum.cli.convert import DocumentOption, EncodingOption, IdOption, ListsOption, SplitOption, SummaryOption
 from copysum.project import workspace
 
 
@@ -19,7 +19,7 @@ def init(
         str | None, typer.Option(metavar="CODE", help="Such as es. By default it is told from the text.")
     ] = None,
     document: DocumentOption = None,
-    summary: Annotated[str | None, typer.Option(help="The column or dotted key that holds the summaries.")] = None,
+    summary: SummaryOption = None,
     id_column: IdOption = None,
     encoding: EncodingOption = None,
     lists: ListsOption = None,

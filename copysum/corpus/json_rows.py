@@ -9,8 +9,8 @@ from typing import Any
 from copysum.corpus.entry import Entry
 from copysum.corpus.fields import ID, Field, fit, is_chat, match_names, match_record
 from copysum.corpus.source import MAX_RECORD, Source, decode_pieces, too_large
-from copysum.corpus.split_names import listed, split_called
-from copysum.errors import UserError, note
+from copysum.corpus.split_names import split_called
+from copysum.errors import UserError, first_few, note
 
 MAX_OBJECT = 100_000_000  # characters of an object that wraps the records, which cannot be streamed as a list can
 MAX_DEPTH = 100
@@ -53,7 +53,7 @@ def _unwrap(where: str, parts: dict[str, Any], fields: Sequence[Field]) -> list[
         return []
     if splits := list(filter(split_called, keys)):
         if others := [key for key in keys if key not in splits]:
-            note(f"{where}: not read, as they belong to no split: {listed(others)}")
+            note(f"{where}: not read, as they belong to no split: {first_few(others)}")
     elif len(keys) > 1:
         raise UserError(f"{where}: the records could be under {' or '.join(map(repr, keys))}. Keep one list")
     return [

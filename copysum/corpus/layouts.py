@@ -11,9 +11,9 @@ from pathlib import Path
 from copysum.corpus.folders import holds_files, list_files
 from copysum.corpus.settings import SplitFiles
 from copysum.corpus.source import Source
-from copysum.corpus.split_names import assign_splits, listed, split_called, split_in
+from copysum.corpus.split_names import assign_splits, split_called, split_in
 from copysum.documents import is_document
-from copysum.errors import UserError, note
+from copysum.errors import UserError, first_few, note
 from copysum.settings import Split
 
 _SIDE = re.compile(r"(?<![a-z])(?:(src|source|articles?|documents?)|tgt|target|trg|summary|summaries|titles?)(?![a-z])")
@@ -45,7 +45,7 @@ def find_corpus(path: Path, scratch: Path, split_files: SplitFiles, split: Split
     if not (sources := paired + sources):
         raise UserError(f"{path}: its format is unknown: it holds no corpus in a known format ({_KNOWN})")
     if unknown:
-        note(f"Not read, as their format is unknown: {listed(unknown)}")
+        note(f"Not read, as their format is unknown: {first_few(unknown)}")
     names = [_within(source, path) for source in sources]
     sources = _labelled(sources, names)
     # A document's own name is its title, which says nothing of its split. An archive's name may.
@@ -55,7 +55,7 @@ def find_corpus(path: Path, scratch: Path, split_files: SplitFiles, split: Split
     ]
     splits = dict.fromkeys(names, split) if split else assign_splits(list(dict.fromkeys(names)), split_files)
     if others := dict.fromkeys(name for name in names if name not in splits):
-        note(f"Not read, as they belong to no split: {listed(others)}")
+        note(f"Not read, as they belong to no split: {first_few(others)}")
     sources = [replace(s, split=splits[name]) for s, name in zip(sources, names, strict=True) if name in splits]
     _refuse_copies(sources)
     return sources
@@ -70,7 +70,7 @@ def find_texts(paths: Sequence[Path], scratch: Path, named_as: str) -> list[Sour
             note(f"{path} is a corpus in two folders: its documents are summarized, and its summaries are not")
         found = [replace(s, format=_text_format(s, "" if holds_files(path) else named_as)) for s in rest]
         if unknown := [source.name for source in found if not source.format]:
-            note(f"Not read, as their format is unknown: {listed(unknown)}")
+            note(f"Not read, as their format is unknown: {first_few(unknown)}")
         found = [*(replace(source, target=None) for source in paired), *(source for source in found if source.format)]
         sources += found
         names += [source.name if paths[1:] else _within(source, path) for source in found]
@@ -143,7 +143,7 @@ def _pair_folders(found: list[Source], path: Path) -> tuple[list[Source], list[S
     for above, sides in corpora.items():
         documents, summaries = (tree[above][side] for side in sides)
         if lone := [source.name for key in summaries if key not in documents for source in summaries[key]]:
-            note(f"Not read, as they have no document of their name: {listed(lone)}")
+            note(f"Not read, as they have no document of their name: {first_few(lone)}")
         categories = [name for name in above[shared:] if not split_called(name)]
         are_splits = all(map(split_called, documents))  # source/train.txt has a text in each line
         for key, files in documents.items():

@@ -13,9 +13,9 @@ from copysum.corpus.layouts import find_corpus
 from copysum.corpus.reader import Reader
 from copysum.corpus.settings import CorpusSettings, Lists
 from copysum.corpus.source import Source
-from copysum.corpus.split_names import listed, split_called
+from copysum.corpus.split_names import split_called
 from copysum.corpus.splits import SPLITS, Pair
-from copysum.errors import UserError
+from copysum.errors import UserError, first_few
 from copysum.settings import Split
 from copysum.storage.downloads import fetch
 from copysum.storage.files import Record
@@ -94,10 +94,10 @@ def read_corpus(
                     yield entry.split, record
     causes = "".join(f"; {what}: {count:,}" for what, count in tally.left_out.items())
     if not tally.pairs:
-        raise UserError(f"{listed(tally.files)}: holds no pair of a document and a summary{causes}")
+        raise UserError(f"{first_few(tally.files)}: holds no pair of a document and a summary{causes}")
     if tally.sizes.keys() == {"validation", "test"}:
         raise UserError(
-            f"no training file was found among {listed(tally.files)}: the corpus has validation and test pairs, "
+            f"no training file was found among {first_few(tally.files)}: the corpus has validation and test pairs, "
             f"but none to train on{causes}. Name a file with `split_files.train` (--train)"
         )
 

@@ -1,11 +1,11 @@
 """Which split a file's name gives. The words for splits are also everyday words, as in `dog-training.csv`."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatch
 
 from copysum.corpus.settings import SplitFiles
-from copysum.errors import UserError, note
+from copysum.errors import UserError, first_few, note
 from copysum.settings import Split
 
 _SPLITS: dict[str, Split] = {
@@ -38,11 +38,6 @@ def split_in(name: str) -> tuple[Split | None, str]:
     return None, ""
 
 
-def listed(names: Collection[str]) -> str:
-    """The first few, for a message."""
-    return ", ".join(list(names)[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-
-
 def assign_splits(names: Sequence[str], stated: SplitFiles) -> dict[str, Split | None]:
     """The files to read, each with its split. `names` are paths within the corpus."""
     named = {name: split_in(name) for name in names}
@@ -50,12 +45,14 @@ def assign_splits(names: Sequence[str], stated: SplitFiles) -> dict[str, Split |
     splits = {name: split for name, (split, _) in named.items() if split and split not in patterns}
     for split, pattern in patterns.items():  # test comes last, so that `*` for train means the rest
         if not (matches := [name for name in names if fnmatch(name, pattern) or fnmatch(name, f"*/{pattern}")]):
-            raise UserError(f"`split_files.{split}` (--{split}): no file is named {pattern}. There are {listed(names)}")
+            raise UserError(
+                f"`split_files.{split}` (--{split}): no file is named {pattern}. There are {first_few(names)}"
+            )
         splits |= dict.fromkeys(matches, split)  # type: ignore[arg-type]
     if not patterns and not _are_splits(named):
         if splits:
             note(
-                f"Not taken for a split: {listed(splits)}. To make a file one, use `split_files` or --train and --test"
+                f"Not taken for a split: {first_few(splits)}. To make a file one, use `split_files` or --train and --test"
             )
         return dict.fromkeys(names)
     if "train" in splits.values():
@@ -64,7 +61,7 @@ def assign_splits(names: Sequence[str], stated: SplitFiles) -> dict[str, Split |
                 _refuse_several_sets(split, {name: named[name][1] for name in splits}, splits)
     elif unsplit := [name for name in names if name not in splits]:
         raise UserError(
-            f"no training file was found among {listed(names)}. Put `train` into the name of {unsplit[0]}, "
+            f"no training file was found among {first_few(names)}. Put `train` into the name of {unsplit[0]}, "
             "or name it with `split_files.train` (--train)"
         )
     return dict(splits)
@@ -78,7 +75,7 @@ def _are_splits(named: dict[str, tuple[Split | None, str]]) -> bool:
         return True
     if (every := all(split for split, _ in named.values())) and len({split for split, _ in kinds}) > 1:
         note(
-            f"Taken for splits by their names: {listed(named)}. If they are not, set `split_files.train` (--train) to *"
+            f"Taken for splits by their names: {first_few(named)}. If they are not, set `split_files.train` (--train) to *"
         )
     return every
 
@@ -88,6 +85,6 @@ def _refuse_several_sets(split: str, rests: dict[str, str], splits: dict[str, Sp
     sets = {rests[name]: name for name in splits if splits[name] == split}
     if len(sets) > 1 and sets.keys() - {rests[name] for name in splits if splits[name] == "train"}:
         raise UserError(
-            f"the corpus has {len(sets)} {split} sets: {listed(sets.values())}. Name one with `split_files.{split}` "
+            f"the corpus has {len(sets)} {split} sets: {first_few(sets.values())}. Name one with `split_files.{split}` "
             f"in params.yaml or with --{split}; a pattern with * may pool them"
         )

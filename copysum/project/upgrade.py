@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from copysum import __version__
-from copysum.errors import UserError
+from copysum.errors import UserError, first_few
 from copysum.project import workspace
 from copysum.project.params import read_yaml
 from copysum.project.params_upgrade import FIRST_RELEASE, PARAMS, upgraded_settings
@@ -40,7 +40,7 @@ def upgrade(root: Path, force: bool = False) -> list[str]:
     aside = _free_name(root)
     if (clashes := [name for name in edited if name not in kept]) and not force:
         raise UserError(
-            f"you have edited {_some(clashes)}, which the upgrade would replace, so nothing was changed. "
+            f"you have edited {first_few(clashes)}, which the upgrade would replace, so nothing was changed. "
             f"`copysum upgrade --force` goes ahead, and keeps your versions in {aside}/"
         )
 
@@ -61,9 +61,9 @@ def upgrade(root: Path, force: bool = False) -> list[str]:
 
     counts = f"{len(code) - len(added)} replaced, {len(added)} added and {len(gone)} removed"
     said = [f"Files of the pipeline and its code: {counts}."] if due else []
-    said += [f"Your edits stay in {_some(kept)}."] if kept and old != new else []
-    said += [f"Your versions of {_some(clashes)} are in {aside}/."] if clashes else []
-    said += [f"The next run overwrites your {_some(claimed)}. A copy is in {aside}/."] if claimed else []
+    said += [f"Your edits stay in {first_few(kept)}."] if kept and old != new else []
+    said += [f"Your versions of {first_few(clashes)} are in {aside}/."] if clashes else []
+    said += [f"The next run overwrites your {first_few(claimed)}. A copy is in {aside}/."] if claimed else []
     return said + [f"{name}: added the lines that it lacked." for name in lists] + changes
 
 
@@ -124,7 +124,3 @@ def _delete(root: Path, names: list[str]) -> None:
 
 def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
-
-
-def _some(names: list[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -37,7 +37,8 @@ class Cues(NamedTuple):
     announced: float  # the line before it points to a picture
 
 
-# A logistic regression on model-labelled sentences: docs/extractor.md says which, and how well it does.
+# A logistic regression on 991 sentences of raw news, nearly all from the Daily Mail and most of them model-labelled.
+# In cross-validation it finds 61% of the captions, and mistakes 5% of the other sentences for one.
 WEIGHTS = Cues(
     told_before=1.1,
     told_nearby=3.1,
