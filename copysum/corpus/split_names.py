@@ -52,7 +52,8 @@ def assign_splits(names: Sequence[str], stated: SplitFiles) -> dict[str, Split |
     if not patterns and not _are_splits(named):
         if splits:
             note(
-                f"Not taken for a split: {first_few(splits)}. To make a file one, use `split_files` or --train and --test"
+                f"Not taken for a split: {first_few(splits)}. "
+                "To make a file one, use `split_files` or --train and --test"
             )
         return dict.fromkeys(names)
     if "train" in splits.values():
@@ -75,7 +76,8 @@ def _are_splits(named: dict[str, tuple[Split | None, str]]) -> bool:
         return True
     if (every := all(split for split, _ in named.values())) and len({split for split, _ in kinds}) > 1:
         note(
-            f"Taken for splits by their names: {first_few(named)}. If they are not, set `split_files.train` (--train) to *"
+            f"Taken for splits by their names: {first_few(named)}. "
+            "If they are not, set `split_files.train` (--train) to *"
         )
     return every
 
