@@ -99,3 +99,8 @@ def test_predictions_keep_their_order_and_an_empty_article_gets_a_blank():
     records = [{"document": text, "summary": ""} for text in ["x", "", "y y y", "Z z"]]
     found = predict(model, model.examples(records, CPU), range(4), DecodeSettings(max_length=1, batch_size=2), CPU)
     assert [record["prediction"] for record in found] == ["x", "", "y", "z"]
+
+
+def test_a_huge_length_penalty_still_gives_a_summary():
+    model = prefer(toy_model(), END, -30)
+    assert search(model, "x y z", beam=1, max_length=8, length_penalty=1000)[0][0][0]

@@ -57,7 +57,8 @@ class Race:
         goes_on = beams.last != END
         words = words.where(goes_on, self.end)
         totals = beams.log_probabilities + best.where(goes_on, self.only_first).log()
-        divisors = beams.divisors.masked_fill(goes_on, (beams.words.shape[1] + 1) ** self.settings.length_penalty)
+        length = torch.tensor(beams.words.shape[1] + 1.0)  # a Python number's power could overflow
+        divisors = beams.divisors.masked_fill(goes_on, float(length**self.settings.length_penalty))
 
         scores = (totals / divisors).view(len(self.first_candidates), -1)
         chosen = (scores.topk(self.settings.beam).indices + self.first_candidates).view(-1, 1)
