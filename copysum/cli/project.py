@@ -121,7 +121,7 @@ def study(
     root = workspace.find(Path())
     if name is None:
         for key, entry in list_studies(root).items():
-            print(f"{key:14} {entry.about}")
+            print(f"{key:17} {entry.about}")
         return
 
     if name == best.NAME:
