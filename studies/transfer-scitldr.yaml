@@ -6,6 +6,7 @@ set:
   systems: []
   baselines: []
   models.bart_base.decode: &int8 {engine: ctranslate2, int8: true}   # searches 2.5 times as fast on a CPU
+  models.bart_base_random.decode: *int8
   models.bart_large_cnn.decode: *int8
 merge: true
 experiments:
@@ -13,6 +14,10 @@ experiments:
   frozen_300: {systems: [extractor_minilm_frozen]}
   encoder_300: {systems: [extractor_minilm]}
   bart_300: {systems: [bart_base], matrix: {seed: [1]}}
+  bart_300_random: {systems: [bart_base_random], matrix: {seed: [1]}}
+  frozen_1000: {systems: [extractor_minilm_frozen], matrix: {dataset: [tiny]}}
+  encoder_1000: {systems: [extractor_minilm], matrix: {dataset: [tiny]}}
+  bart_1000: {systems: [bart_base], matrix: {dataset: [tiny], seed: [1]}}
   frozen_1992: {systems: [extractor_minilm_frozen], matrix: {dataset: [large]}}
   encoder_1992: {systems: [extractor_minilm], matrix: {dataset: [large]}}
   bart_cnn_300: {systems: [bart_large_cnn], matrix: {seed: [1]}}
