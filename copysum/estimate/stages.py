@@ -13,7 +13,7 @@ from copysum.storage.files import fingerprint
 STAGE, REPORT = Work(python=1.5), Work(python=10)  # starting any stage, and writing the report
 READ, TOKENIZE, SCORE = 2e-6, 3.3e-6, 1e-5  # seconds of Python for each word of a pair
 BYTES_A_WORD, PROCESS_BYTES = 6, 450e6
-JUDGED_OF_QUOTES = 0.1  # the share of an extract's sentences that are trimmed, and so have to be judged
+JUDGED_OF_QUOTES = 0.1  # a guess at the share of an extract's sentences that are trimmed, and so have to be judged
 
 
 class Requests(NamedTuple):
